@@ -1,0 +1,1 @@
+"""Reading YAML, manifests and charts. No Pulumi."""

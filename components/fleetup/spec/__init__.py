@@ -1,0 +1,1 @@
+"""Typed stack configuration and its cross-checks. No Pulumi, no network."""
