@@ -1,0 +1,58 @@
+"""One run of a program, isolated from every other in the process."""
+
+import asyncio
+import contextvars
+import json
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pulumi
+from pulumi.runtime.settings import ROOT
+from pulumi.runtime.stack import run_in_stack
+
+from fleetup.testing.google import PROJECT
+from fleetup.testing.graph import Graph, Secret
+from fleetup.testing.monitor import Recorder
+
+
+def run(
+    program: Callable[[], object],
+    *,
+    config: Mapping[str, object] | None = None,
+    preview: bool = False,
+    stack: str = "test",
+) -> Graph:
+    """Run `program` to its end and return what it declared. What it raises is raised here; its logs go to `logging`.
+
+    `config` takes full keys, such as `fleetup:clusters`, and any JSON value, bare or in a `Secret`. `gcp:project` is
+    `PROJECT` unless given, and None leaves a key unset. With `preview`, the run is the first preview of an empty
+    stack: ids and computed outputs are unknown.
+    """
+    given = {key: value for key, value in {"gcp:project": PROJECT, **(config or {})}.items() if value is not None}
+    texts = {key: _text(value) for key, value in given.items()}
+    recorder = Recorder(texts.get("gcp:project", PROJECT))
+
+    def declare() -> None:  # drops the result, which the SDK would try to await
+        program()
+
+    async def main(worker_loop: asyncio.AbstractEventLoop) -> None:
+        # The mock monitor opens an event loop on each thread that lacks one, and never closes it.
+        worker = ThreadPoolExecutor(1, initializer=asyncio.set_event_loop, initargs=(worker_loop,))
+        asyncio.get_running_loop().set_default_executor(worker)
+        pulumi.runtime.set_all_config(texts, [key for key, value in given.items() if isinstance(value, Secret)])
+        pulumi.runtime.set_mocks(recorder.mocks, project="project", stack=stack, preview=preview, monitor=recorder)
+        # The root that `set_mocks` makes is finished already, and would drop the program's exports.
+        ROOT.set(None)
+        await run_in_stack(declare)
+
+    # The SDK keeps its settings in context variables, so an empty context is a fresh runtime.
+    with closing(asyncio.new_event_loop()) as worker_loop:
+        contextvars.Context().run(asyncio.run, main(worker_loop))
+    return recorder.graph()
+
+
+def _text(value: object) -> str:
+    if isinstance(value, Secret):
+        return _text(value.value)
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
