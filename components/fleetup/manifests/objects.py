@@ -1,7 +1,7 @@
 """One Kubernetes object as the user wrote it, and where."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,15 @@ class Manifest:
     file: str
     line: int = 0
     """Zero for an object that came from Python."""
+    find_line: Callable[[Sequence[str | int]], int] | None = field(default=None, compare=False, repr=False)
+
+    def line_of(self, path: Sequence[str | int]) -> int:
+        """The line of a field such as `("spec", "ports", 0)`, or else of its nearest parent that exists."""
+        return self.find_line(path) if self.find_line else self.line
+
+    def where_of(self, path: Sequence[str | int]) -> str:
+        """As `where`, for one field."""
+        return f"{self.file}:{line}" if (line := self.line_of(path)) else self.file
 
     @cached_property
     def kind(self) -> Kind:

@@ -1,0 +1,108 @@
+"""The files of a chart, from a folder or an archive, without Helm."""
+
+import hashlib
+import io
+import tarfile
+import zlib
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+MAX_CHART_BYTES = 100 * 2**20
+"""Unpacked, with subcharts. Helm has the same limit."""
+_MAX_NESTING = 32
+_ENTRY_BYTES = 512
+
+
+class UnreadableChart(Exception):
+    """The message completes the sentence "the chart ..."."""
+
+
+def chart_files(path: Path) -> dict[str, bytes]:
+    """Each file by its path in the chart. A packed subchart appears as the folder `charts/NAME.tgz/`."""
+    loader = _Loader()
+    try:
+        if not path.is_dir():
+            loader.spend(path.stat().st_size)
+            loader.archive(path.read_bytes(), "")
+        elif (path / "Chart.yaml").is_file():
+            loader.folder(path, "", _ignore_rules(path))
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise UnreadableChart("is not a chart archive, or holds a broken one; make it with `helm package`") from error
+    except OSError as error:
+        raise UnreadableChart(f"cannot be read ({error}); check its files") from error
+    if "Chart.yaml" not in loader.files:
+        raise UnreadableChart("has no Chart.yaml; name the folder that holds that file")
+    return dict(sorted(loader.files.items()))
+
+
+def digest(files: dict[str, bytes]) -> str:
+    total = hashlib.sha256()
+    for name, data in files.items():
+        total.update(name.encode(errors="surrogateescape") + b"\0" + hashlib.sha256(data).digest())
+    return total.hexdigest()
+
+
+def in_folder(files: dict[str, bytes], folder: str) -> Iterator[str]:
+    """The files under `folder`, or with that very name, in the chart and in all its subcharts."""
+    for name in files:
+        parts = name.split("/")
+        while len(parts) > 2 and parts[0] == "charts" and not parts[1].startswith(("_", ".")):
+            parts = parts[2:]
+        if parts[0] == folder:
+            yield name
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self._spent = 0
+
+    def spend(self, size: int) -> None:
+        self._spent += size + _ENTRY_BYTES
+        if self._spent > MAX_CHART_BYTES:
+            raise UnreadableChart(f"is larger than the limit of {MAX_CHART_BYTES // 2**20} MiB unpacked; trim it")
+
+    def folder(self, folder: Path, prefix: str, rules: list[str]) -> None:
+        for path in folder.iterdir():
+            name, is_dir = prefix + path.name, path.is_dir()
+            if any(_matches(rule, name, is_dir) for rule in rules):
+                continue
+            self.spend(path.stat().st_size)
+            if is_dir:
+                self.folder(path, f"{name}/", rules)
+            elif path.is_file():
+                self._add(name, path.read_bytes())
+
+    def archive(self, data: bytes, prefix: str) -> None:
+        if prefix.count("/") > _MAX_NESTING:
+            raise UnreadableChart("has subcharts nested too deeply; flatten them")
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:gz") as archive:
+            for member in archive:
+                self.spend(member.size)
+                if member.isfile() and (file := archive.extractfile(member)):
+                    # An archive holds one folder, named after the chart.
+                    self._add(prefix + member.name.partition("/")[2], file.read())
+
+    def _add(self, name: str, data: bytes) -> None:
+        if PurePosixPath(name).match("charts/[!_.]*.tgz"):
+            self.archive(data, f"{name}/")
+        else:
+            self.files[name] = data
+
+
+def _ignore_rules(chart: Path) -> list[str]:
+    file = chart / ".helmignore"
+    lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
+    rules = [rule for line in lines if (rule := line.strip()) and not rule.startswith("#")]
+    # Helm's "!" is not Git's. Reading too much costs at most a needless upgrade.
+    return [".git/", "templates/.?*", *([] if any(rule.startswith("!") for rule in rules) else rules)]
+
+
+def _matches(rule: str, name: str, is_dir: bool) -> bool:
+    if rule.endswith("/") and not is_dir:
+        return False
+    rule = rule.removesuffix("/")
+    parts = name.split("/") if "/" in rule else name.split("/")[-1:]
+    patterns = rule.removeprefix("/").split("/")
+    return len(parts) == len(patterns) and all(map(fnmatchcase, parts, patterns))

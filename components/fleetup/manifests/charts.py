@@ -1,0 +1,160 @@
+"""What a Helm release will install, as far as that can be known with no cluster."""
+
+import math
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from fleetup.manifests import helm
+from fleetup.manifests.chart_files import UnreadableChart, chart_files, digest, in_folder
+from fleetup.manifests.files import SUFFIXES, nearest
+from fleetup.manifests.objects import Manifest
+from fleetup.manifests.shape import Collector
+from fleetup.manifests.yaml import parse_documents
+from fleetup.problems import InvalidInput, Problem
+
+PLACEHOLDER = "unknown-until-apply"
+"""Stands in for a value that is not JSON data, such as a Pulumi output."""
+
+_NO_HELM = "helm is not on PATH"
+_SOURCE = re.compile(r"^# Source: (.+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class ChartContents:
+    objects: list[Manifest] = field(default_factory=list)
+    """As rendered: most name no namespace. Those with only a `generateName` are left out."""
+    complete: bool = True
+    """False when the release may install more than `objects`."""
+    why_incomplete: str = ""
+
+
+def is_local(chart: str, repo: str | None, root: Path) -> bool:
+    """Whether `chart` is a folder or an archive on this machine. With a repository it never is, as in Helm."""
+    return bool(chart) and not _is_remote(chart, repo) and os.path.exists(root / chart)  # noqa: PTH110
+
+
+def chart_digest(path: Path) -> str:
+    """A hash of a local chart's files. A release compares only a chart's path and version, so it misses edits."""
+    try:
+        return digest(chart_files(path))
+    except UnreadableChart as error:
+        raise InvalidInput([Problem(str(path), f"the chart {error}")]) from error
+
+
+def read_chart(
+    chart: str,
+    *,
+    repo: str | None,
+    version: str | None,
+    release: str,
+    namespace: str,
+    values: Mapping[str, Any],
+    root: Path,
+    where: str,
+) -> ChartContents:
+    """Raises `InvalidInput` only for a chart that does not exist: any other failure may not happen in the deploy."""
+    program = (found := shutil.which("helm")) and str(Path(found).absolute())
+
+    def read(path: Path, label: str) -> ChartContents:
+        files = chart_files(path)
+        if not program:
+            return _unrendered(files, label, f"{_NO_HELM}, so the chart's templates were not read")
+        try:
+            return _render(program, path, release, namespace, values)
+        except helm.HelmFailed as error:
+            return _unrendered(files, label, f"helm could not render the chart without a cluster: {error}")
+
+    if is_local(chart, repo, root):
+        try:
+            return read(root / chart, PurePosixPath(chart).as_posix())
+        except UnreadableChart as error:
+            raise InvalidInput([Problem(where, f'the chart "{chart}" {error}')]) from error
+    if not _is_remote(chart, repo):
+        message = f'the chart "{chart}" does not exist; for a remote chart, set repo; for a local one, '
+        raise InvalidInput([Problem(where, message + nearest(chart, root))])
+    if not program:
+        return ChartContents([], False, f"{_NO_HELM}, so the chart was not downloaded")
+    try:
+        with helm.download(program, chart, repo, version) as archive:
+            return read(archive, helm.hide(chart, {}))
+    except helm.NoSuchChart as error:
+        raise InvalidInput([Problem(where, f"{error}; check the chart's name and version")]) from error
+    except helm.HelmFailed as error:
+        return ChartContents([], False, f"helm could not download the chart: {error}")
+    except UnreadableChart as error:
+        return ChartContents([], False, f"the downloaded chart {error}")
+
+
+def _is_remote(chart: str, repo: str | None) -> bool:
+    return bool(repo) or "://" in chart
+
+
+def _render(program: str, path: Path, release: str, namespace: str, values: Mapping[str, Any]) -> ChartContents:
+    filled, known = _json_data(values, PLACEHOLDER), _json_data(values, None)
+    why = ""
+    try:
+        output = helm.render(program, path, release, namespace, filled)
+    except helm.HelmFailed:
+        if filled == known:
+            raise
+        # The chart wants something other than text where a placeholder went.
+        output = helm.render(program, path, release, namespace, known)
+        why = "some values are not known until apply, so the chart's defaults stood in for them"
+
+    documents, problems = parse_documents(output, "helm's output", lenient=True)
+    found = Collector(check_values=False)
+    source = release
+    for document in documents:
+        # A file of several CRDs is announced once.
+        source = match[1] if (match := _SOURCE.search(document.text)) else source
+        found.add(document.value, source)
+    why = why or next(map(str, problems), "")
+    return ChartContents(found.manifests, not why, why)
+
+
+def _unrendered(files: dict[str, bytes], label: str, why: str) -> ChartContents:
+    """What the `crds/` folders show. Helm does not treat those files as templates."""
+    found = Collector(check_values=False)
+    for name in in_folder(files, "crds"):
+        if name.lower().endswith(SUFFIXES):
+            documents, problems = parse_documents(files[name], f"{label}/{name}", lenient=True)
+            found.problems += problems
+            for document in documents:
+                found.add(document.value, f"{label}/{name}", document)
+    if not _needs_rendering(files):
+        why = next(map(str, found.problems), "")
+    return ChartContents(found.manifests, not why, why)
+
+
+def _needs_rendering(files: dict[str, bytes]) -> bool:
+    templates = (PurePosixPath(name).name for name in in_folder(files, "templates"))
+    if any(not name.startswith("_") and name != "NOTES.txt" for name in templates):
+        return True
+    # A declared subchart may be switched off by a value, or not be there yet.
+    declarations = (*in_folder(files, "Chart.yaml"), *in_folder(files, "requirements.yaml"))
+    documents = (document for name in declarations for document in parse_documents(files[name], name, lenient=True)[0])
+    return any(isinstance(document.value, dict) and document.value.get("dependencies") for document in documents)
+
+
+def _json_data(value: Any, placeholder: str | None) -> Any:
+    """A copy in which what is not JSON data is replaced by `placeholder`, or dropped if there is none."""
+
+    def keep(item: object) -> bool:
+        return placeholder is not None or _is_json(item)
+
+    if isinstance(value, Mapping):
+        return {str(key): _json_data(item, placeholder) for key, item in value.items() if keep(item)}
+    if isinstance(value, list | tuple):
+        return [_json_data(item, placeholder) for item in value if keep(item)]
+    return value if _is_json(value) else placeholder
+
+
+def _is_json(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is None or isinstance(value, str | int | Mapping | list | tuple)

@@ -1,0 +1,120 @@
+"""Finds manifest files and reads the objects in them."""
+
+import glob
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fleetup.manifests.objects import Manifest
+from fleetup.manifests.shape import Collector
+from fleetup.manifests.yaml import read_documents
+from fleetup.problems import Problem, suggest
+
+SUFFIXES = (".yaml", ".yml", ".json")
+
+_MAX_NAMES_SHOWN = 12
+
+
+def read_manifests(patterns: Sequence[str | Path], *, root: Path, where: str) -> tuple[list[Manifest], list[Problem]]:
+    """The objects in files, folders and globs relative to `root`, and every problem with them.
+
+    Patterns keep their order, and the files of each are sorted. Folders and globs pass over hidden names.
+    """
+    found = Collector()
+    seen: set[str] = set()
+    for index, pattern in enumerate(patterns):
+        try:
+            paths = _find(str(pattern), root)
+        except _NoFiles as error:
+            found.problems.append(Problem(f"{where}[{index}]", str(error)))
+            continue
+        for path in paths:
+            if (real := os.path.realpath(path)) in seen:
+                continue
+            seen.add(real)
+            label = label_of(path, root)
+            documents, problems = read_documents(path, label)
+            found.problems += problems
+            for document in documents:
+                found.add(document.value, label, document)
+    return found.manifests, found.problems
+
+
+def manifests_from(objects: Sequence[Mapping[str, Any]], *, where: str) -> tuple[list[Manifest], list[Problem]]:
+    """The same for Python data. Values that are not JSON data, such as Pulumi outputs, are left untouched."""
+    found = Collector()
+    for index, body in enumerate(objects):
+        found.add(body, f"{where}[{index}]")
+    return found.manifests, found.problems
+
+
+def label_of(path: Path, root: Path) -> str:
+    """How messages name a file: relative to `root` where it can be."""
+    root = root.absolute()
+    return (path.absolute().relative_to(root) if path.absolute().is_relative_to(root) else path).as_posix()
+
+
+def nearest(missing: str, root: Path) -> str:
+    """The remedy for a path that does not exist: the nearest name to its first part that is wrong."""
+    folder = Path()
+    for part in Path(missing).parts:
+        if not os.path.exists(root / folder / part):  # noqa: PTH110 (unlike pathlib's, it never raises)
+            break
+        folder /= part
+    else:
+        return "check the path"
+    names = glob.glob("*", root_dir=root / folder)  # noqa: PTH207
+    remedy = suggest(part, names, f'names in "{folder}"' if folder.parts else f'names in "{root}"')
+    if len(names) > _MAX_NAMES_SHOWN and not remedy.startswith("did you mean"):
+        return f'check the path, which is relative to "{root}"'
+    return remedy
+
+
+class _NoFiles(Exception):
+    """A pattern gives no file. The message says why."""
+
+
+def _find(pattern: str, root: Path) -> list[Path]:
+    if not pattern.strip() or "\0" in pattern:
+        raise _NoFiles("this is not a path; name a file, a folder or a glob")
+    if "://" in pattern:
+        raise _NoFiles("manifests are not read from a URL; download the file and name its path")
+    try:
+        if os.path.lexists(path := root / pattern):
+            files = list(_walk(path, set())) if path.is_dir() else [path]
+            nothing = f'the folder "{pattern}" has no .yaml, .yml or .json file; add one, or remove this entry'
+        else:
+            files = list(_matches(pattern, root))
+            verdict = "matches no manifest file" if glob.escape(pattern) != pattern else "does not exist"
+            nothing = "" if files else f'"{pattern}" {verdict}; {nearest(pattern, root)}'
+    except OSError as error:
+        raise _NoFiles(f'"{error.filename}" cannot be read ({error.strerror}); check its permissions') from error
+    if not files:
+        raise _NoFiles(nothing)
+    return sorted(files)
+
+
+def _matches(pattern: str, root: Path) -> Iterator[Path]:
+    visited: set[Path] = set()
+    # Path.glob refuses absolute patterns and matches hidden files.
+    for match in sorted(glob.glob(pattern, root_dir=root, recursive=True)):  # noqa: PTH207
+        path = root / match
+        if path.is_dir():
+            yield from _walk(path, visited)
+        elif path.suffix.lower() in SUFFIXES or not pattern.endswith("*"):
+            yield path
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    # Links are followed, and one may lead back to a parent.
+    if (real := folder.resolve()) in visited:
+        return
+    visited.add(real)
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            yield from _walk(path, visited)
+        elif path.suffix.lower() in SUFFIXES:
+            yield path
