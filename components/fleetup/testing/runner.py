@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pulumi
-from pulumi.runtime.settings import ROOT
+from pulumi.runtime.settings import ROOT, reset_options
 from pulumi.runtime.stack import run_in_stack
 
 from fleetup.testing.google import PROJECT
@@ -40,6 +40,7 @@ def run(
         # The mock monitor opens an event loop on each thread that lacks one, and never closes it.
         worker = ThreadPoolExecutor(1, initializer=asyncio.set_event_loop, initargs=(worker_loop,))
         asyncio.get_running_loop().set_default_executor(worker)
+        reset_options()  # `set_mocks` would keep an earlier run's pending work
         pulumi.runtime.set_all_config(texts, [key for key, value in given.items() if isinstance(value, Secret)])
         pulumi.runtime.set_mocks(recorder.mocks, project="project", stack=stack, preview=preview, monitor=recorder)
         # The root that `set_mocks` makes is finished already, and would drop the program's exports.

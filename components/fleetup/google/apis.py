@@ -1,0 +1,62 @@
+"""A project's APIs, each enabled once however many components need it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import pulumi
+import pulumi_gcp as gcp
+
+
+class Apis(pulumi.ComponentResource):
+    """Enables `services` in `project` (by default `gcp:project`), and whatever the components that share it ask for.
+
+    `destroy` leaves them enabled: others in the project may rely on them, and Google can refuse to disable one.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        project: str | None = None,
+        services: Sequence[str] = (),
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        self.project = project or pulumi.Config("gcp").require("project")
+        super().__init__("fleetup:google:Apis", name, None, opts)
+        self.name = name
+        self._services: dict[str, gcp.projects.Service] = {}
+        self.enable(*services)
+        self.register_outputs({})
+
+    def enable(self, *services: str) -> list[pulumi.Resource]:
+        """What to depend on for `services`, each written `dns` or `dns.googleapis.com`."""
+        hosts = [service if "." in service else f"{service}.googleapis.com" for service in services]
+        for host in hosts:
+            if host not in self._services:
+                self._services[host] = gcp.projects.Service(
+                    f"{self.name}/{host}",
+                    project=self.project,
+                    service=host,
+                    disable_on_destroy=False,
+                    opts=pulumi.ResourceOptions(parent=self),
+                )
+        return [self._services[host] for host in hosts]
+
+    @cached_property
+    def project_number(self) -> pulumi.Output[str]:
+        # It waits for this API alone. Were it unknown whenever another is new, previews would show IAM being replaced.
+        opts = pulumi.InvokeOutputOptions(parent=self, depends_on=self.enable("cloudresourcemanager"))
+        return gcp.organizations.get_project_output(project_id=self.project, opts=opts).number
+
+    def grant(
+        self,
+        role: str,
+        member: pulumi.Input[str],
+        *,
+        to: str,
+        parent: pulumi.Resource,
+        after: Sequence[pulumi.Resource] = (),
+    ) -> gcp.projects.IAMMember:
+        """Give `member` a role on the project, leaving its other holders alone. `to` names the member in state."""
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=[*self.enable("cloudresourcemanager"), *after])
+        return gcp.projects.IAMMember(f"{to}/{role}", project=self.project, role=role, member=member, opts=opts)

@@ -1,0 +1,49 @@
+"""What the provider is told about one member of a feature."""
+
+from fleetup.durations import parse_duration
+from fleetup.google.arguments import Arguments, present
+from fleetup.spec.features import ConfigSyncSettings, GitSource, OciSource, PolicyControllerSettings
+
+_BACKENDS = {"cloudMonitoring": "CLOUD_MONITORING", "prometheus": "PROMETHEUS"}
+
+
+def config_sync_arguments(settings: ConfigSyncSettings) -> Arguments:
+    git, oci = settings.git, settings.oci
+    sync = {
+        "enabled": True,
+        "sourceFormat": settings.source_format,
+        "git": {**_source(git), "syncBranch": git.branch, "syncRev": git.revision} if git else None,
+        "oci": _source(oci) if oci else None,
+    }
+    return present({"configmanagement": {"version": settings.version, "configSync": sync}})
+
+
+def _source(source: GitSource | OciSource) -> Arguments:
+    return {
+        "syncRepo": source.repo,
+        "policyDir": source.directory,
+        "syncWaitSecs": str(parse_duration(source.sync_wait)) if source.sync_wait else None,
+        "secretType": source.secret_type,
+        "gcpServiceAccountEmail": source.service_account,
+    }
+
+
+def policy_controller_arguments(settings: PolicyControllerSettings) -> Arguments:
+    backends = settings.monitoring
+    config = {
+        "installSpec": "INSTALL_SPEC_ENABLED",
+        "exemptableNamespaces": sorted(set(settings.exempt_namespaces)) or None,
+        "mutationEnabled": settings.mutation,
+        "referentialRulesEnabled": settings.referential_rules,
+        "logDeniesEnabled": settings.log_denies,
+        "monitoring": None if backends is None else {"backends": sorted({_BACKENDS[name] for name in backends})},
+        "policyContent": {
+            "templateLibrary": {"installation": "ALL" if settings.template_library else "NOT_INSTALLED"},
+            "bundles": [{"bundleName": name} for name in sorted(set(settings.bundles))] or None,
+        },
+    }
+    return present({"policycontroller": {"policyControllerHubConfig": config}})
+
+
+def service_mesh_arguments() -> Arguments:
+    return {"mesh": {"management": "MANAGEMENT_AUTOMATIC"}}

@@ -1,0 +1,60 @@
+"""Names and places as Google accepts them."""
+
+import hashlib
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+_NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
+
+
+def is_name(text: str, limit: int) -> bool:
+    return len(text) <= limit and _NAME.fullmatch(text) is not None
+
+
+def name_rule(limit: int) -> str:
+    return f"at most {limit} lower-case letters, digits and hyphens, starting with a letter and not ending in a hyphen"
+
+
+def named(limit: int) -> AfterValidator:
+    """Accepts a name of at most `limit` characters."""
+
+    def check(text: str) -> str:
+        if not is_name(text, limit):
+            raise ValueError(f'Google refuses the name "{text}"; use {name_rule(limit)}')
+        return text
+
+    return AfterValidator(check)
+
+
+def matching(pattern: str, expected: str) -> AfterValidator:
+    """Accepts what matches `pattern`, and otherwise says what is `expected` in words."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f'"{text}" is not {expected}')
+        return text
+
+    return AfterValidator(check)
+
+
+def digest(text: str) -> str:
+    """The same in every process and release: deployed names and ranges derive from it."""
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def fitted_name(text: str, limit: int = 63) -> str:
+    """`text` if Google accepts it as a name; else what is usable of it, with a hash that keeps it distinct."""
+    if is_name(text, limit):
+        return text
+    usable = re.sub(r"[^a-z0-9]+", "-", text.lower()).lstrip("-0123456789")
+    return f"{usable[: limit - 7].rstrip('-') or 'x'}-{digest(text)[:6]}"
+
+
+def region_of(location: str) -> str:
+    return "-".join(location.split("-")[:2])
+
+
+Location = Annotated[str, matching(r"[a-z]+-[a-z]+[0-9]+(-[a-z])?", "a region or zone, such as us-east1 or us-east1-b")]
+Zone = Annotated[str, matching(r"[a-z]+-[a-z]+[0-9]+-[a-z]", "a zone, such as us-east1-b")]
