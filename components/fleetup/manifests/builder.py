@@ -3,6 +3,7 @@
 PyYAML's own composer would accept repeated keys and circular aliases, and overflows the C stack on deep input.
 """
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -132,8 +133,8 @@ class Builder:
             if key == "<<" and type(event) is ScalarEvent and not event.style:
                 self._merge(self._next(), depth, fields, lines)
                 continue
-            if type(key) is not str:
-                key = _key(event, key)
+            # Thousands of documents share a few dozen keys.
+            key = sys.intern(key if type(key) is str else _key(event, key))
             if key in written and not self._lenient:
                 raise Refusal(event, _repeated(event, key, written[key], depth))
             written[key] = lines[key] = event.start_mark.line

@@ -65,7 +65,7 @@ def key_text(key: bool | int | float) -> str:
     """JSON has only text keys, so kubectl spells out the others."""
     if isinstance(key, bool):
         return "true" if key else "false"
-    return str(key) if math.isfinite(key) else f"{key}".replace("inf", ".inf").replace("nan", ".nan")
+    return str(key).replace("inf", ".inf").replace("nan", ".nan")
 
 
 def describe(value: object) -> str:

@@ -14,7 +14,12 @@ _BY_LINE = (
     (r"^ +\.\.\. *$", '"..." stands for something left out; fill it in, or remove the line'),
     (r"^ +--- *$|^-{4,} *$|^-- *$", 'a document separator is exactly "---", at the start of its line'),
     (r"^[^\"'#]*(\{\{|\{%)", 'this looks like an unquoted "{{ }}" template; render it first, or put it in quotes'),
-    (r"^\s*(//|/\*)", 'neither YAML nor JSON has "//" or "/*" comments; remove it'),
+)
+# These read as text that runs on, so the parser may stumble only on the next line.
+_BY_LINE_OR_PREVIOUS = (
+    (r"(^|[,{\[])\s*(//|/\*)", 'neither YAML nor JSON has "//" or "/*" comments; remove it'),
+    (r"^[^:#]*:[\u00a0\u2000-\u200b\u3000]", "the space after the colon is a non-breaking or special one; retype it"),
+    (r"^ *[\w./-]+:[^\s:]+$", 'the colon needs a space after it; write "key: value"'),
 )
 _BY_PROBLEM = {
     "cannot start any token": f"a value cannot start with @, ` or %; {_QUOTE}",
@@ -47,5 +52,9 @@ def explain(error: MarkedYAMLError, text: str) -> tuple[int, str]:
     for pattern, cause in _BY_LINE:
         if re.search(pattern, lines[line]):
             return line, f"broken YAML: {cause}"
+    for suspect in (line, max(line - 1, 0)):
+        for pattern, cause in _BY_LINE_OR_PREVIOUS:
+            if re.search(pattern, lines[suspect]):
+                return suspect, f"broken YAML: {cause}"
     fallback = f"{problem}; check the indentation and the quotes"
     return line, "broken YAML: " + next((cause for part, cause in _BY_PROBLEM.items() if part in problem), fallback)

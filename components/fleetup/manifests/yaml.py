@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ MAX_BYTES = 32 * 2**20
 _DOCUMENT_START = re.compile(r"^(?:%(?:YAML|TAG) .*\n){0,8}---(?=[ \t\n]|\Z)", re.MULTILINE)
 _NOT_SPACE = re.compile(r"[^ \t\n]")
 _ONLY_IN_JSON = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]", re.IGNORECASE)
+_STRING_OR_CONSTANT = re.compile(r'("(?:[^"\\]|\\.)*+")|NaN|-?Infinity')
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Document:
 
     def line_of(self, path: Sequence[str | int]) -> int:
         """The line of the key or item at `path`, or else of its nearest parent that exists."""
-        value, lines = self._lines
+        value, lines = _with_lines(self)
         line = self.line
         for step in path:
             if step not in lines.get(id(value), ()):
@@ -44,11 +45,12 @@ class Document:
             line, value = self.offset + lines[id(value)][step], value[step]
         return line
 
-    @cached_property
-    def _lines(self) -> tuple[Any, dict[int, dict[str | int, int]]]:
-        # Read a second time, so that only a document with something to report holds its lines in memory.
-        builder = Builder(self.text, lenient=True, keep_lines=True)
-        return builder.build(), builder.lines
+
+@lru_cache(maxsize=64)
+def _with_lines(document: Document) -> tuple[Any, dict[int, dict[str | int, int]]]:
+    # Read a second time, so that only a document with something to report holds its lines in memory.
+    builder = Builder(document.text, lenient=True, keep_lines=True)
+    return builder.build(), builder.lines
 
 
 def read_mapping(path: Path, label: str) -> dict[str, Any]:
@@ -139,7 +141,8 @@ def _yaml_stream(text: str) -> Iterator[tuple[int, str]]:
 def _json_stream(text: str) -> list[tuple[int, str]]:
     """The objects of a text that is nothing but JSON objects, one after another; otherwise none."""
     parts, end = [], 0
-    decoder = json.JSONDecoder(object_pairs_hook=lambda _: None)
+    constants: list[str] = []
+    decoder = json.JSONDecoder(object_pairs_hook=lambda _: None, parse_constant=constants.append)
     while match := _NOT_SPACE.search(text, end):
         if match[0] != "{":
             return []
@@ -147,7 +150,11 @@ def _json_stream(text: str) -> list[tuple[int, str]]:
             _, end = decoder.raw_decode(text, match.start())
         except (ValueError, RecursionError):
             return []
-        parts.append((match.start(), json_as_yaml(text[match.start() : end])))
+        part = json_as_yaml(text[match.start() : end])
+        if constants:
+            # Python writes NaN and Infinity into JSON. Spelt as in YAML, they are refused and not taken for text.
+            part = _STRING_OR_CONSTANT.sub(lambda found: found[1] or ".nan", part)
+        parts.append((match.start(), part))
     return parts
 
 
