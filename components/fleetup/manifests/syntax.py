@@ -15,8 +15,8 @@ _BY_LINE = (
     (r"^ +--- *$|^-{4,} *$|^-- *$", 'a document separator is exactly "---", at the start of its line'),
     (r"^[^\"'#]*(\{\{|\{%)", 'this looks like an unquoted "{{ }}" template; render it first, or put it in quotes'),
 )
-# These read as text that runs on, so the parser may stumble only on the next line.
-_BY_LINE_OR_PREVIOUS = (
+# These read as text that runs on, so the parser may stumble only on a later line.
+_BY_EARLIER_LINE = (
     (r"(^|[,{\[])\s*(//|/\*)", 'neither YAML nor JSON has "//" or "/*" comments; remove it'),
     (r"^[^:#]*:[\u00a0\u2000-\u200b\u3000]", "the space after the colon is a non-breaking or special one; retype it"),
     (r"^ *[\w./-]+:[^\s:]+$", 'the colon needs a space after it; write "key: value"'),
@@ -52,8 +52,8 @@ def explain(error: MarkedYAMLError, text: str) -> tuple[int, str]:
     for pattern, cause in _BY_LINE:
         if re.search(pattern, lines[line]):
             return line, f"broken YAML: {cause}"
-    for suspect in (line, max(line - 1, 0)):
-        for pattern, cause in _BY_LINE_OR_PREVIOUS:
+    for suspect in (line, max(line - 1, 0), 0):
+        for pattern, cause in _BY_EARLIER_LINE:
             if re.search(pattern, lines[suspect]):
                 return suspect, f"broken YAML: {cause}"
     fallback = f"{problem}; check the indentation and the quotes"

@@ -128,6 +128,7 @@ def test_any_text_gives_data_or_a_problem_on_one_of_its_lines(text):
         ("a:hunter2\nb: 1", 1, "needs a space"),
         ("a:\u00a0hunter2\nb: 1", 1, "non-breaking"),
         ('{\n// hunter2\n"a": 1}', 2, "comments"),
+        ('// hunter2\n{\n"a": 1}', 1, "comments"),
         ("<<: hunter2", 1, "mappings only"),
         ("~: hunter2", 1, "key"),
         ("é: é\nb: hunter2\x1b", 2, "control character"),
