@@ -13,9 +13,7 @@ class Problem:
     """What is wrong, and the remedy."""
 
     def __str__(self) -> str:
-        # Names come from users' files: a control character must not reach their terminal.
-        text = f"{self.where}: {self.message}"
-        return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+        return printable(f"{self.where}: {self.message}")
 
 
 class InvalidInput(Exception):
@@ -33,9 +31,26 @@ def refuse(problems: Iterable[Problem]) -> None:
         raise InvalidInput(found)
 
 
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+    by_folded = {choice.lower(): choice for choice in sorted(choices)}
+    close = difflib.get_close_matches(word.lower(), by_folded, cutoff=cutoff)
+
+    def likeness(choice: str) -> float:
+        # `quick_ratio` ignores order, so it tells swapped letters from wrong ones.
+        matcher = difflib.SequenceMatcher(None, word.lower(), choice)
+        return matcher.ratio() + matcher.quick_ratio()
+
+    return by_folded[max(close, key=likeness)] if close else None
+
+
 def suggest(word: str, choices: Iterable[str], what: str = "choices") -> str:
     """The remedy for a name that is not among `choices`: the nearest one, or else all of them."""
-    by_folded = {choice.lower(): choice for choice in sorted(choices)}
-    if close := difflib.get_close_matches(word.lower(), by_folded, n=1, cutoff=0.7):
-        return f'did you mean "{by_folded[close[0]]}"?'
-    return f"the {what} are: {', '.join(by_folded.values())}" if by_folded else f"there are no {what}"
+    names = sorted(set(choices))
+    if close := nearest(word, names):
+        return f'did you mean "{close}"?'
+    return f"the {what} are: {', '.join(names)}" if names else f"there are no {what}"
+
+
+def printable(text: str) -> str:
+    """Escape control characters, which text from a file or a server must not send to a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

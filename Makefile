@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install demo test test-unit lint pins
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[sandbox,dev]'
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/fleetup sandbox run -- sh stacks/demo.sh
+
+test: test-unit
+	$(BIN)/fleetup sandbox install
+	$(BIN)/pytest tests/integration --numprocesses 3 --dist loadgroup --durations 10
+
+test-unit: $(INSTALLED)
+	$(BIN)/pytest tests/unit -q
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Run in an environment that holds only this project's dependencies.
+pins:
+	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -1,0 +1,14 @@
+name: fleetup
+description: GKE clusters in a fleet, with their features and custom resources
+runtime:
+  name: python
+  options:
+    virtualenv: .venv
+stackConfigDir: stacks
+plugins:
+  providers:
+    - {name: fleetup, path: .venv/bin}
+config:
+  # A resource with no explicit provider would land on the cluster of the ambient kubeconfig.
+  pulumi:disable-default-providers:
+    value: [kubernetes]

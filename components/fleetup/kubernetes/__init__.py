@@ -1,0 +1,1 @@
+"""Components for any Kubernetes cluster: access, releases, objects and waits."""

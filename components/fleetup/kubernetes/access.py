@@ -1,0 +1,91 @@
+"""One cluster, as everything that is deployed to it sees it."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import pulumi
+import pulumi_kubernetes
+
+from fleetup.durations import parse_duration
+from fleetup.kinds import KindSource
+from fleetup.kubernetes.waits import CrdWait
+from fleetup.planning.steps import SourceStep, Step
+from fleetup.plugin import PluginResource
+from fleetup.spec.waits import CRD_TIMEOUT
+
+T = TypeVar("T")
+
+
+class ClusterAccess(pulumi.ComponentResource):
+    """An explicit Kubernetes provider for any kubeconfig, made once the API server answers.
+
+    `kubeconfig` is its text or path. `cluster` is the resource that makes the cluster, if this stack has one: when
+    that is replaced, the waits run again and the objects come back. `name` starts the name of each of them.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        kubeconfig: pulumi.Input[str],
+        context: str | None = None,
+        cluster: pulumi.CustomResource | None = None,
+        timeout: str = CRD_TIMEOUT,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        super().__init__("fleetup:kubernetes:ClusterAccess", name, None, opts)
+        self.name = name
+        self.declared: dict[Step, Sequence[pulumi.Resource]] = {}
+        """What the program has put on this cluster so far. Later components derive their order from it."""
+        self._cluster = cluster
+        self._context = context
+        self._kubeconfig = pulumi.Output.secret(kubeconfig)  # it may hold a token
+
+        # The provider decides once, as it starts, that a cluster is unreachable.
+        first = pulumi.ResourceOptions(parent=self, depends_on=opts.depends_on if opts else None)
+        self._server = PluginResource("ApiWait", name, self.wait_inputs(timeout), first)
+        self.provider = pulumi_kubernetes.Provider(
+            name,
+            kubeconfig=self._kubeconfig,
+            context=context,
+            # While this is constant nothing replaces the provider, and with it every object.
+            cluster_identifier=name,
+            # Without these, an edit deletes and recreates the object.
+            enable_config_map_mutable=True,
+            enable_secret_mutable=True,
+            opts=self.after_server(pulumi.ResourceOptions(parent=self)),
+        )
+        self.register_outputs({})
+
+    def add_source(
+        self, source: KindSource, *, after: Sequence[pulumi.Resource], wait: bool, timeout: str, parent: pulumi.Resource
+    ) -> CrdWait | None:
+        """Record that `source` installs kinds here once `after` exist. With `wait`, `up` ends only when it has."""
+        crd_wait = None
+        if wait:
+            opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
+            name = f"{self.name}/{source.name}"
+            crd_wait = CrdWait(name, access=self, kinds=source.kinds, timeout=timeout, hint=source.hint, opts=opts)
+        self.declared[SourceStep(self.name, source, waited=wait, timeout=timeout)] = [crd_wait] if crd_wait else after
+        return crd_wait
+
+    def tied(self, value: T) -> pulumi.Input[T]:
+        """`value`, as an input whose resource is replaced along with the cluster.
+
+        The engine replaces a dependant when a replacing input comes from the replaced resource. A URN, unlike any
+        other output, is known in the first preview.
+        """
+        return self._cluster.urn.apply(lambda _: value) if self._cluster else value
+
+    def wait_inputs(self, timeout: str) -> dict[str, Any]:
+        parse_duration(timeout)
+        return {
+            "cluster": self.name,
+            "clusterId": self._cluster.id if self._cluster else None,
+            "kubeconfig": self._kubeconfig,
+            "context": self._context,
+            "timeout": timeout,
+        }
+
+    def after_server(self, opts: pulumi.ResourceOptions | None) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[self._server]))

@@ -1,0 +1,63 @@
+"""An object of any kind as a resource of the Kubernetes provider."""
+
+from importlib.metadata import version
+from typing import Any
+
+import pulumi
+
+from fleetup.kinds import Kind
+from fleetup.kubernetes.access import ClusterAccess
+from fleetup.planning.steps import NAMESPACE, NamespaceStep, ObjectStep, object_name
+
+_SDK_VERSION = version("pulumi_kubernetes")
+_NAMESPACE_PATCH = "kubernetes:core/v1:NamespacePatch"
+# A version is part of a URN, so an object that moves to another must be found under the old one.
+_USUAL_VERSIONS = ("v1alpha1", "v1alpha2", "v1alpha3", "v1beta1", "v1beta2", "v1", "v2beta2", "v2")
+_SECRET_FIELDS = ("data", "stringData")
+
+
+def declare_object(step: ObjectStep, access: ClusterAccess, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
+    """The SDK's own class for custom resources would drop every top-level field but `spec`."""
+    kind = step.manifest.kind
+    metadata = {key: value for key, value in step.manifest.body["metadata"].items() if key != "namespace"}
+    if step.namespace:
+        metadata["namespace"] = step.namespace
+    body: dict[str, Any] = {**step.manifest.body, "metadata": access.tied(metadata)}
+    secrets = [field for field in _SECRET_FIELDS if kind.any_version == Kind("Secret")]
+    body |= {field: pulumi.Output.secret(body[field]) for field in secrets if field in body}
+    own = pulumi.ResourceOptions(
+        provider=access.provider,
+        version=_SDK_VERSION,
+        aliases=_aliases(step, access),
+        additional_secret_outputs=secrets,
+    )
+    return pulumi.CustomResource(_token(kind), step.name, body, opts.merge(own))
+
+
+def declare_namespace(step: NamespaceStep, access: ClusterAccess, declarer: pulumi.Resource) -> pulumi.CustomResource:
+    """A patch creates what is absent and takes over nothing."""
+    body = {"apiVersion": "v1", "kind": "Namespace", "metadata": access.tied({"name": step.namespace})}
+    opts = pulumi.ResourceOptions(
+        parent=access,
+        provider=access.provider,
+        version=_SDK_VERSION,
+        retain_on_delete=True,
+        # If its manifest is removed while it is still in use, deleting it would take everything in it.
+        aliases=[pulumi.Alias(type_=_token(NAMESPACE), parent=declarer)],
+    )
+    return pulumi.CustomResource(_NAMESPACE_PATCH, step.name, body, opts)
+
+
+def _token(kind: Kind, version: str = "") -> str:
+    return f"kubernetes:{kind.group or 'core'}/{version or kind.version}:{kind.name}"
+
+
+def _aliases(step: ObjectStep, access: ClusterAccess) -> list[pulumi.Alias]:
+    kind = step.manifest.kind
+    if kind == NAMESPACE:
+        return [pulumi.Alias(type_=_NAMESPACE_PATCH, parent=access)]
+    versions = {*step.versions, *_USUAL_VERSIONS} - {kind.version} if kind.group else ()
+    aliases = [pulumi.Alias(type_=_token(kind, each)) for each in sorted(versions)]
+    if step.other_namespace is not None:
+        aliases.append(pulumi.Alias(name=object_name(step.cluster, kind, step.other_namespace, step.manifest.name)))
+    return aliases

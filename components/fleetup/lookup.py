@@ -1,0 +1,25 @@
+"""Reading deep into a document that may have any shape."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def dig(value: object, *keys: str) -> Any:
+    """The value at `keys`, or None where the path ends early."""
+    for key in keys:
+        if not isinstance(value, Mapping):
+            return None
+        value = value.get(key)
+    return value
+
+
+def items(value: object, *keys: str) -> list[Any]:
+    """The list at `keys`, or an empty one."""
+    found = dig(value, *keys)
+    return list(found) if isinstance(found, list | tuple) else []
+
+
+def text(value: object, *keys: str) -> str:
+    """The string at `keys`, or an empty one."""
+    found = dig(value, *keys)
+    return found if isinstance(found, str) else ""

@@ -1,0 +1,118 @@
+"""The steps of one cluster, and the edges that follow from what its objects are."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fleetup.kinds import Kind
+from fleetup.planning import builtin
+from fleetup.planning.steps import NAMESPACE, NamespaceStep, ObjectStep, ReleaseStep, SourceStep, Step, WaitStep
+from fleetup.planning.suppliers import Supplier, Suppliers
+from fleetup.problems import InvalidInput, Problem
+
+_NOBODY = (
+    "nothing in this stack installs the kind. Check its spelling, and that its operator runs on this cluster. "
+    "If a release's operator installs it, name it under that release's `provides`."
+)
+Named = NamespaceStep | ObjectStep | ReleaseStep
+
+
+class ClusterPlan:
+    def __init__(self, name: str, earlier: Sequence[Step]) -> None:
+        """`earlier` steps are declared already: new ones can follow them, but not precede them."""
+        self.name = name
+        self.steps: list[Step] = []
+        self.suppliers = Suppliers(earlier)
+        self._named: dict[str, Named] = {step.name: step for step in earlier if isinstance(step, Named)}
+        self._waits: dict[str, WaitStep] = {}
+
+    def add(self, step: ObjectStep | ReleaseStep) -> Step:
+        """Return the step that stands for it: the same object listed twice is one object."""
+        first = self._named.setdefault(step.name, step)
+        if first is step:
+            self.steps.append(step)
+            self.suppliers.add(step)
+            return step
+        if isinstance(step, ReleaseStep):
+            message = f"{first} has the same name and namespace on {self.name}; set `name` on one of them"
+            raise InvalidInput([Problem(step.entry.where, message)])
+        if not isinstance(first, ObjectStep):
+            message = f"{step.manifest} is used by an earlier component; declare it before that one"
+        elif first.manifest.body != step.manifest.body:
+            message = f"{step.manifest} is declared differently at {first.manifest.where}; keep one for each cluster"
+        else:
+            return first
+        raise InvalidInput([Problem(step.manifest.where, message)])
+
+    def derive_edges(self) -> None:
+        from_charts = {
+            manifest.name: step
+            for step in self._named.values()
+            if isinstance(step, ReleaseStep)
+            for manifest in step.entry.installs
+            if manifest.kind == NAMESPACE and manifest.name != step.entry.namespace
+        }
+        for step in list(self.steps):
+            if isinstance(step, ObjectStep):
+                namespaces, kinds = [step.namespace], [step.manifest.kind]
+            elif isinstance(step, ReleaseStep):
+                namespaces = [step.entry.namespace, *(manifest.namespace for manifest in step.entry.installs)]
+                # A chart may choose its versions by what the cluster serves.
+                used = (manifest.kind.any_version for manifest in step.entry.installs)
+                kinds = [kind for kind in used if kind not in step.entry.supplies and "." in kind.group]
+            else:
+                continue
+            for namespace in dict.fromkeys(namespaces):
+                if namespace and namespace not in builtin.SYSTEM_NAMESPACES:
+                    # Helm refuses a namespace of its chart that someone else has made.
+                    maker = from_charts.get(namespace) or self._namespace(namespace)
+                    step.follow(*([] if maker is step else [maker]))
+            step.follow(*(self._wait_for(kind) for kind in dict.fromkeys(kinds) if not builtin.is_builtin(kind)))
+
+    def likely_edges(self) -> Iterator[tuple[Step, list[Step]]]:
+        """Each step with those it should follow, unless the user's `after` or a sure edge says the opposite."""
+        config: list[Step] = [
+            step
+            for step in self._named.values()
+            if isinstance(step, ObjectStep) and builtin.configures_releases(step.manifest.kind)
+        ]
+        for step in self.steps:
+            if isinstance(step, ReleaseStep):
+                yield step, config
+        for wait in self._waits.values():
+            if not wait.after:
+                yield wait, list(self.suppliers.unread)
+
+    def _namespace(self, namespace: str) -> Step:
+        implicit = NamespaceStep(self.name, namespace)
+        if self._named.setdefault(implicit.name, implicit) is implicit:
+            self.steps.append(implicit)
+        return self._named[implicit.name]
+
+    def _wait_for(self, kind: Kind) -> Step:
+        suppliers = self.suppliers.of(kind)
+        for step in suppliers:
+            if isinstance(step, SourceStep) and step.waited and _covers(step.source.kinds, kind):
+                return step
+        wait = _wait(self.name, kind, suppliers)
+        if self._waits.setdefault(wait.label, wait) is wait:
+            self.steps.append(wait)
+        wait = self._waits[wait.label]
+        wait.kinds.add(kind)
+        wait.follow(*suppliers)
+        return wait
+
+
+def _covers(waited: Iterable[Kind], kind: Kind) -> bool:
+    return any(kind in (each, each.any_version) for each in waited)
+
+
+def _wait(cluster: str, kind: Kind, suppliers: Sequence[Supplier]) -> WaitStep:
+    match suppliers:
+        case [SourceStep(source=source, timeout=timeout), *_]:
+            return WaitStep(cluster, source.name, source.hint, timeout)
+        case [ReleaseStep(entry=entry), *_]:
+            hint = f"release {entry.key} did not install it. Check the chart's version and values, and its pods' logs."
+            return WaitStep(cluster, f"release/{entry.key}", hint)
+        case [ObjectStep(), *_]:
+            hint = "this stack defines the kind, but its definition was not accepted or lacks this version."
+            return WaitStep(cluster, f"crds/{kind.group}", hint)
+    return WaitStep(cluster, kind.group, _NOBODY)

@@ -1,0 +1,50 @@
+"""Which objects define a kind, and what a plan needs to know of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from fleetup import lookup
+from fleetup.kinds import Kind
+from fleetup.manifests.objects import Manifest
+from fleetup.planning import builtin
+
+_CRD = Kind("CustomResourceDefinition", "apiextensions.k8s.io")
+_CONSTRAINT_TEMPLATE = Kind("ConstraintTemplate", "templates.gatekeeper.sh")
+_CONSTRAINTS = "constraints.gatekeeper.sh"
+# Of the kinds that Google installs, whose CRDs no stack holds.
+_CLUSTER_SCOPED = {Kind("GatewayClass", "gateway.networking.k8s.io"), _CONSTRAINT_TEMPLATE}
+
+
+@dataclass(frozen=True)
+class Definition:
+    kind: Kind
+    namespaced: bool
+    versions: tuple[str, ...] = ()
+
+
+def definitions(objects: Iterable[Manifest]) -> Iterator[Definition]:
+    for manifest in objects:
+        spec = manifest.body.get("spec")
+        if manifest.kind.any_version == _CRD:
+            yield Definition(
+                Kind(lookup.text(spec, "names", "kind"), lookup.text(spec, "group")),
+                lookup.text(spec, "scope") != "Cluster",
+                tuple(filter(None, (lookup.text(each, "name") for each in lookup.items(spec, "versions")))),
+            )
+        elif manifest.kind.any_version == _CONSTRAINT_TEMPLATE:
+            # Gatekeeper makes a CRD of each template.
+            yield Definition(Kind(lookup.text(spec, "crd", "spec", "names", "kind"), _CONSTRAINTS), namespaced=False)
+
+
+class Scopes:
+    """A kind that nothing describes is taken to be namespaced, as the Kubernetes provider takes it."""
+
+    def __init__(self, known: Iterable[Definition]) -> None:
+        self._known = {definition.kind: definition for definition in known}
+
+    def of(self, kind: Kind) -> Definition:
+        kind = kind.any_version
+        if kind in self._known:
+            return self._known[kind]
+        guess = kind not in _CLUSTER_SCOPED and kind.group != _CONSTRAINTS
+        return Definition(kind, builtin.IS_NAMESPACED.get(kind, guess))

@@ -1,0 +1,35 @@
+"""Putting steps in an order that their edges allow."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from fleetup.planning.steps import Step
+from fleetup.problems import InvalidInput, Problem
+
+
+def in_order(steps: Sequence[Step]) -> list[Step]:
+    own = set(steps)
+    try:
+        return [step for step in TopologicalSorter({step: step.after for step in steps}).static_order() if step in own]
+    except CycleError as error:
+        chain = ", which comes before ".join(map(str, error.args[1]))
+        raise InvalidInput([Problem("after", f"the order is a circle: {chain}; remove one `after`")]) from None
+
+
+def add_unless_circular(steps: Sequence[Step], wishes: Iterable[tuple[Step, Sequence[Step]]]) -> None:
+    """Let each step follow those of its wishes that do not follow it already, directly or not."""
+    followers: dict[Step, list[Step]] = defaultdict(list)
+    for step in steps:
+        for earlier in step.after:
+            followers[earlier].append(step)
+    for step, wished in wishes:
+        later, frontier = {step}, [step]
+        while frontier:
+            fresh = set(followers[frontier.pop()]) - later
+            later |= fresh
+            frontier += fresh
+        for earlier in wished:
+            if earlier not in later:
+                step.follow(earlier)
+                followers[earlier].append(step)

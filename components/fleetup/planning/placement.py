@@ -1,0 +1,78 @@
+"""Which clusters get an object, and which objects can never work where they are sent."""
+
+from collections.abc import Mapping
+
+from fleetup import lookup
+from fleetup.kinds import Kind
+from fleetup.manifests.objects import Manifest
+from fleetup.planning import builtin
+from fleetup.planning.entries import ManifestEntry
+from fleetup.planning.suppliers import Suppliers
+from fleetup.problems import InvalidInput, Problem
+from fleetup.spec.google_kinds import SOURCES
+
+_INGRESS = SOURCES["multiClusterIngress"]
+# Only Google can install these features' kinds. Anyone can install Gatekeeper, Istio or the Gateway API.
+_GOOGLE_ONLY = (_INGRESS, SOURCES["multiClusterServices"])
+_GATEWAY_GROUP = "gateway.networking.k8s.io"
+
+
+def place(manifest: Manifest, entry: ManifestEntry, clusters: Mapping[str, Suppliers], *, complete: bool) -> list[str]:
+    """The clusters that get `manifest`. `complete` says that `clusters` shows every feature of the fleet."""
+    if remedy := builtin.slip(manifest.kind):
+        raise _refused(manifest, f"{manifest.kind.api_version} has no kind {manifest.kind.name}; {remedy}")
+    asked = [name for name in entry.clusters or clusters if name in clusters]
+    if builtin.is_builtin(manifest.kind):
+        return asked
+    needed = _INGRESS.kinds[0] if _is_multi_cluster_gateway(manifest) else manifest.kind
+    able = [name for name, suppliers in clusters.items() if suppliers.of(needed)]
+    if needed != manifest.kind and not able:
+        needed = manifest.kind  # another stack may own the ingress feature
+        able = [name for name, suppliers in clusters.items() if suppliers.of(needed)]
+
+    feature = next((source for source in _GOOGLE_ONLY if source.brings(needed)), None)
+    if feature and complete and not able:
+        raise _refused(manifest, f"its kind comes with a feature that is off; add fleetup:features.{feature.name}")
+    if entry.clusters is None:
+        if not able:
+            _refuse_a_guess(manifest, entry, clusters)
+        return able or asked
+    if feature and able and (unable := [name for name in asked if name not in able]):
+        place = "the config cluster" if feature is _INGRESS else f"the clusters of {feature.name}"
+        raise _refused(
+            manifest,
+            f"it works only on {place} ({', '.join(able)}), but {entry.where}.clusters sends it to "
+            f"{', '.join(unable)}; leave `clusters` out, or move it to an entry of its own",
+        )
+    return asked
+
+
+def _is_multi_cluster_gateway(manifest: Manifest) -> bool:
+    """Google's controller reads such Gateways and routes from the config cluster alone."""
+    if manifest.kind.group != _GATEWAY_GROUP:
+        return False
+    gateway_class = lookup.text(manifest.body, "spec", "gatewayClassName")
+    return (gateway_class.startswith("gke-l7-") and gateway_class.endswith("-mc")) or any(
+        Kind(lookup.text(backend, "kind"), lookup.text(backend, "group")) == Kind("ServiceImport", "net.gke.io")
+        for rule in lookup.items(manifest.body, "spec", "rules")
+        for backend in lookup.items(rule, "backendRefs")
+    )
+
+
+def _refuse_a_guess(manifest: Manifest, entry: ManifestEntry, clusters: Mapping[str, Suppliers]) -> None:
+    # A machine that can read the chart might choose other clusters, and the next `up` would delete objects.
+    places: dict[str, list[str]] = {}
+    for name, suppliers in clusters.items():
+        for release in suppliers.unread:
+            places.setdefault(release.entry.key, []).append(name)
+    for key, names in places.items():
+        if len(names) < len(clusters):
+            raise _refused(
+                manifest,
+                f"release {key} may install its kind, on {', '.join(names)} only, but that chart could not be read; "
+                f"set {entry.where}.clusters, or list the release's kinds under `provides`",
+            )
+
+
+def _refused(manifest: Manifest, message: str) -> InvalidInput:
+    return InvalidInput([Problem(manifest.where, f"{manifest}: {message}")])

@@ -1,0 +1,106 @@
+"""The steps of a plan. Each becomes one resource, and its name is part of the state format."""
+
+from dataclasses import dataclass, field
+
+from fleetup.kinds import Kind, KindSource
+from fleetup.manifests.objects import Manifest
+from fleetup.planning.entries import ReleaseEntry
+
+NAMESPACE = Kind("Namespace", "", "v1")
+
+
+def object_name(cluster: str, kind: Kind, namespace: str, name: str) -> str:
+    """Only what makes the object itself: no entry, file or version."""
+    # RBAC names may hold "::", which separates the parts of a URN. No Kubernetes name holds "%".
+    return "/".join((cluster, kind.group or "core", kind.name, namespace, name.replace("::", "%3A%3A")))
+
+
+@dataclass(eq=False)
+class Step:
+    cluster: str
+    after: "dict[Step, None]" = field(default_factory=dict, init=False, repr=False)
+    """An ordered set, so that every run gives the same plan."""
+
+    def follow(self, *steps: "Step") -> None:
+        self.after.update(dict.fromkeys(steps))
+
+
+@dataclass(eq=False)
+class SourceStep(Step):
+    """A source of kinds that is declared outside the plan."""
+
+    source: KindSource
+    waited: bool = False
+    """Whether its own wait covers `source.kinds`."""
+    timeout: str | None = None
+
+
+@dataclass(eq=False)
+class OutsideStep(Step):
+    """A target of `after` that is declared outside the plan, such as a feature."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class NamespaceStep(Step):
+    """A namespace that is named but not declared: created if absent, and never deleted."""
+
+    namespace: str
+
+    @property
+    def name(self) -> str:
+        return object_name(self.cluster, NAMESPACE, "", self.namespace)
+
+
+@dataclass(eq=False)
+class ObjectStep(Step):
+    manifest: Manifest
+    namespace: str
+    """Empty for a cluster-scoped kind."""
+    other_namespace: str | None = None
+    """The namespace in its name on a run that knew more, or less, about the kind's scope."""
+    versions: tuple[str, ...] = ()
+    """The versions that its CRD lists."""
+
+    @property
+    def name(self) -> str:
+        return object_name(self.cluster, self.manifest.kind, self.namespace, self.manifest.name)
+
+    def __str__(self) -> str:
+        return f"{self.manifest} ({self.manifest.where})"
+
+
+@dataclass(eq=False)
+class ReleaseStep(Step):
+    entry: ReleaseEntry
+
+    @property
+    def name(self) -> str:
+        return f"{self.cluster}/{self.entry.namespace}/{self.entry.release_name}"
+
+    def __str__(self) -> str:
+        return f"release {self.entry.key}"
+
+
+@dataclass(eq=False)
+class WaitStep(Step):
+    """One for each source of kinds and cluster."""
+
+    label: str
+    hint: str
+    timeout: str | None = None
+    kinds: set[Kind] = field(default_factory=set)
+
+    def __str__(self) -> str:
+        return f"the wait for {', '.join(map(str, sorted(self.kinds)))}"
+
+
+@dataclass(eq=False)
+class MilestoneStep(Step):
+    """All of a manifest entry's objects, so that `after` costs one edge for each follower."""
+
+    key: str
+
+    def __str__(self) -> str:
+        return f"manifests {self.key}"

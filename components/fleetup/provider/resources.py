@@ -1,0 +1,78 @@
+"""What each resource of the plugin does. Type tokens and property names are part of the state format."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from fleetup.durations import parse_duration
+from fleetup.kinds import Kind
+from fleetup.waiting.api import Api
+from fleetup.waiting.errors import NotYet, WaitFailed
+from fleetup.waiting.kinds import missing_kinds, wait_for_kinds, wait_for_server
+from fleetup.waiting.loop import Report
+
+Properties = Mapping[str, Any]
+
+
+class Behaviour:
+    """A resource's life. As it stands it does nothing, which is all that a milestone needs."""
+
+    replaced_by: ClassVar[frozenset[str]] = frozenset({"clusterId"})
+    unaffected_by: ClassVar[frozenset[str]] = frozenset({"timeout", "hint"})
+    """These say how to wait and not what for, so a change is no reason to wait again."""
+
+    async def apply(self, inputs: Properties, report: Report) -> Properties:
+        """Create or update, and return the outputs that are not inputs."""
+        return {}
+
+    async def refresh(self, state: Properties) -> Properties | None:
+        """The state as it is now, or None if the next `up` must wait again."""
+        return state
+
+    async def delete(self, state: Properties, report: Report) -> None:
+        """A wait owns nothing."""
+
+
+class _ClusterWait(Behaviour):
+    async def apply(self, inputs: Properties, report: Report) -> Properties:
+        try:
+            async with Api(inputs["kubeconfig"], inputs.get("context")) as api:
+                return await self.wait(api, inputs, parse_duration(inputs["timeout"]), report) or {}
+        except WaitFailed as error:
+            raise WaitFailed(f"cluster {inputs['cluster']}: {error}") from None
+
+    async def refresh(self, state: Properties) -> Properties | None:
+        try:
+            async with Api(state["kubeconfig"], state.get("context")) as api:
+                return await self.look(api, state)
+        except (NotYet, WaitFailed):
+            return state  # a cluster that cannot be asked has not said that anything is gone
+
+    async def wait(self, api: Api, inputs: Properties, timeout: float, report: Report) -> Properties | None:
+        raise NotImplementedError
+
+    async def look(self, api: Api, state: Properties) -> Properties | None:
+        return state
+
+
+class ApiWait(_ClusterWait):
+    async def wait(self, api: Api, inputs: Properties, timeout: float, report: Report) -> None:
+        await wait_for_server(api, timeout=timeout, report=report)
+
+
+class CrdWait(_ClusterWait):
+    async def wait(self, api: Api, inputs: Properties, timeout: float, report: Report) -> None:
+        await wait_for_kinds(api, _kinds(inputs), timeout=timeout, report=report, hint=inputs.get("hint", ""))
+
+    async def look(self, api: Api, state: Properties) -> Properties | None:
+        return None if await missing_kinds(api, _kinds(state)) else state
+
+
+def _kinds(properties: Properties) -> list[Kind]:
+    return [Kind.parse(text) for text in properties["kinds"]]
+
+
+RESOURCES: Mapping[str, Behaviour] = {
+    "fleetup:index:ApiWait": ApiWait(),
+    "fleetup:index:CrdWait": CrdWait(),
+    "fleetup:index:Milestone": Behaviour(),
+}

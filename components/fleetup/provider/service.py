@@ -1,0 +1,115 @@
+"""Pulumi's provider protocol over the behaviours in `resources`."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.struct_pb2 import Struct
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
+
+from fleetup.problems import printable
+from fleetup.provider.resources import RESOURCES, Behaviour, Properties
+from fleetup.waiting.errors import WaitFailed
+from fleetup.waiting.loop import Report
+
+T = TypeVar("T")
+Context = Any
+
+
+class Service(provider_pb2_grpc.ResourceProviderServicer):
+    """It does not accept secrets as such, so the engine itself marks each output that echoes a secret input."""
+
+    def __init__(self, engine: grpc.aio.Channel) -> None:
+        self._engine: Any = engine_pb2_grpc.EngineStub(engine)
+        self._running: set[asyncio.Task[Any]] = set()
+        self._cancelled = False
+
+    async def GetPluginInfo(self, request: Empty, context: Context) -> Any:
+        return plugin_pb2.PluginInfo()  # no version: an upgrade of the library must not show as a change
+
+    async def Configure(self, request: provider_pb2.ConfigureRequest, context: Context) -> Any:
+        return provider_pb2.ConfigureResponse()
+
+    async def CheckConfig(self, request: provider_pb2.CheckRequest, context: Context) -> Any:
+        return provider_pb2.CheckResponse(inputs=request.news)
+
+    async def DiffConfig(self, request: provider_pb2.DiffRequest, context: Context) -> Any:
+        return provider_pb2.DiffResponse(changes=provider_pb2.DiffResponse.DIFF_NONE)
+
+    async def Check(self, request: provider_pb2.CheckRequest, context: Context) -> Any:
+        return provider_pb2.CheckResponse(inputs=request.news)
+
+    async def Diff(self, request: provider_pb2.DiffRequest, context: Context) -> Any:
+        behaviour = _behaviour(request.urn)
+        olds, news = MessageToDict(request.old_inputs), MessageToDict(request.news)
+        changed = sorted(key for key in {*olds, *news} - behaviour.unaffected_by if olds.get(key) != news.get(key))
+        return provider_pb2.DiffResponse(
+            changes=provider_pb2.DiffResponse.DIFF_SOME if changed else provider_pb2.DiffResponse.DIFF_NONE,
+            diffs=changed,
+            replaces=[key for key in changed if key in behaviour.replaced_by],
+        )
+
+    async def Create(self, request: provider_pb2.CreateRequest, context: Context) -> Any:
+        state = await self._apply(request.urn, MessageToDict(request.properties), context)
+        return provider_pb2.CreateResponse(id=request.urn.split("::", 3)[3], properties=state)
+
+    async def Update(self, request: provider_pb2.UpdateRequest, context: Context) -> Any:
+        state = await self._apply(request.urn, MessageToDict(request.news), context)
+        return provider_pb2.UpdateResponse(properties=state)
+
+    async def Read(self, request: provider_pb2.ReadRequest, context: Context) -> Any:
+        state = await _behaviour(request.urn).refresh(MessageToDict(request.properties))
+        if state is None:
+            return provider_pb2.ReadResponse()
+        return provider_pb2.ReadResponse(id=request.id, properties=_struct(state), inputs=request.inputs)
+
+    async def Delete(self, request: provider_pb2.DeleteRequest, context: Context) -> Any:
+        # The inputs are newer than the outputs wherever a change of them needed no update.
+        state = MessageToDict(request.properties) | MessageToDict(request.old_inputs)
+        await self._run(request.urn, lambda report: _behaviour(request.urn).delete(state, report), context)
+        return Empty()
+
+    async def Cancel(self, request: Empty, context: Context) -> Any:
+        self._cancelled = True
+        for task in self._running:
+            task.cancel()
+        return Empty()
+
+    async def _apply(self, urn: str, inputs: Properties, context: Context) -> Struct:
+        outputs = await self._run(urn, lambda report: _behaviour(urn).apply(inputs, report), context)
+        return _struct({**inputs, **outputs})
+
+    async def _run(self, urn: str, work: Callable[[Report], Coroutine[Any, Any, T]], context: Context) -> T:
+        """Run `work` with its progress on the resource's row, until it ends or the user interrupts."""
+
+        def report(text: str) -> None:
+            status = engine_pb2.LogRequest(severity=engine_pb2.INFO, message=printable(text), urn=urn, ephemeral=True)
+            self._engine.Log(status)
+
+        task = asyncio.create_task(work(report))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        if self._cancelled:
+            task.cancel()
+        try:
+            return await task
+        except WaitFailed as error:
+            await context.abort(grpc.StatusCode.UNKNOWN, printable(str(error)))
+            raise
+        except asyncio.CancelledError:
+            if self._cancelled:
+                await context.abort(grpc.StatusCode.UNKNOWN, "interrupted; the next run waits again")
+            raise
+
+
+def _behaviour(urn: str) -> Behaviour:
+    return RESOURCES[urn.split("::")[2].rpartition("$")[2]]
+
+
+def _struct(properties: Properties) -> Struct:
+    struct = Struct()
+    struct.update(properties)
+    return struct

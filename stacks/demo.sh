@@ -1,0 +1,11 @@
+# What `make demo` runs inside the sandbox.
+set -eu
+
+pulumi up --yes --skip-preview --suppress-outputs
+
+show() {
+    printf '\n$ kubectl %s\n' "$*"
+    kubectl "$@"
+}
+show --context east get --all-namespaces multiclusterservices,multiclusteringresses,serviceexports,middlewares
+show --context west get --all-namespaces serviceexports,middlewares

@@ -1,0 +1,80 @@
+"""Driving the real engine in a sandbox."""
+
+import json
+from collections import defaultdict
+from contextlib import contextmanager
+
+import yaml
+
+from fleetup.sandbox import Sandbox
+from support.stacks import write
+
+
+class Deployment:
+    def __init__(self, box, stack):
+        self.box, self.google, self.stack = box, box.google, stack
+
+    def run(self, *command, ok=True):
+        """The command's output. It must succeed, or with `ok=False` fail."""
+        result = self.box.run(*command, timeout=900)
+        output = result.stdout + result.stderr
+        assert (result.returncode == 0) == ok, output
+        return result.stdout if ok else output
+
+    def up(self, *flags, ok=True):
+        return self.run("pulumi", "up", "--yes", "--skip-preview", *flags, ok=ok)
+
+    def changes(self, *command):
+        """Run a Pulumi command, and return the names of the resources that it changed, by operation."""
+        log = self.box.project / "events.json"
+        self.run("env", "PULUMI_DEBUG_COMMANDS=1", "pulumi", *command, "--event-log", str(log))
+        found = defaultdict(set)
+        for event in map(json.loads, log.read_text().splitlines()):
+            step = event.get("resourcePreEvent", {}).get("metadata")
+            if step and step["op"] not in ("same", "read"):
+                found[step["op"]].add(step["urn"].split("::", 3)[3])
+        return dict(found)
+
+    def apply(self):
+        return self.changes("up", "--yes", "--skip-preview")
+
+    def assert_settled(self):
+        self.run("pulumi", "preview", "--expect-no-changes", "--diff")
+
+    def refresh(self):
+        return self.run("pulumi", "refresh", "--yes", "--skip-preview")
+
+    def destroy(self, ok=True):
+        return self.run("pulumi", "destroy", "--yes", "--skip-preview", ok=ok)
+
+    def export(self, *flags):
+        return self.run("pulumi", "stack", "export", *flags)
+
+    def resources(self):
+        return json.loads(self.export())["deployment"].get("resources", [])
+
+    def outputs(self):
+        return json.loads(self.run("pulumi", "stack", "output", "--json", "--show-secrets"))
+
+    def kubectl(self, cluster, *arguments, ok=True):
+        return self.run("kubectl", "--context", cluster, *arguments, ok=ok)
+
+    def get(self, cluster, *what):
+        return json.loads(self.kubectl(cluster, "get", *what, "--output=json"))
+
+    def write(self, files):
+        write(self.box.project, files)
+
+    @contextmanager
+    def editing(self):
+        """The stack file's `config`, written back afterwards."""
+        path = self.box.project / f"stacks/Pulumi.{self.stack}.yaml"
+        document = yaml.safe_load(path.read_text())
+        yield document["config"]
+        path.write_text(yaml.safe_dump(document))
+
+
+@contextmanager
+def sandboxed(project, stack="local", **options):
+    with Sandbox(project, stack=stack, **{"crd_delay": 1.0, **options}) as box:
+        yield Deployment(box, stack)

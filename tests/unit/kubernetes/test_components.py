@@ -1,0 +1,95 @@
+"""The Kubernetes components, alone, on a cluster that is not GKE."""
+
+import pulumi
+import pytest
+
+from fleetup import ClusterAccess, CrdWait, Manifests, Release, ReleaseSpec, testing
+from fleetup.testing import Secret
+from support.stacks import chart, crd, obj, write
+
+PROVIDER = "pulumi:providers:kubernetes"
+RELEASE = "kubernetes:helm.sh/v3:Release"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, chart("op", crds=[crd("Widget", "example.com")]))
+
+
+def on_cluster(program):
+    return testing.run(lambda: program(ClusterAccess("lab", kubeconfig="token: hunter2\n")))
+
+
+def test_the_provider_waits_for_the_server_and_the_kubeconfig_stays_secret():
+    graph = on_cluster(lambda lab: CrdWait("kinds", access=lab, kinds=["B.example.com/v1", "A.example.com"]))
+    provider, server, wait = graph.one(PROVIDER), graph.one("fleetup:index:ApiWait"), graph.one(name="kinds")
+    assert server.urn in provider.dependencies & wait.dependencies
+    assert provider.inputs["clusterIdentifier"] == "lab"
+    assert (wait.inputs["kinds"], wait.inputs["timeout"]) == (["A.example.com", "B.example.com/v1"], "20m")
+    assert all(isinstance(each.inputs["kubeconfig"], Secret) for each in (provider, server, wait))
+    assert graph[wait.provider].inputs == {}
+
+
+def test_every_top_level_field_is_kept_and_outputs_may_be_values():
+    fields = {"provisioner": "x", "parameters": {"snake_case": "y"}, "allowVolumeExpansion": True, "id": "z"}
+    given = obj("storage.k8s.io/v1", "StorageClass", "fast", **fields)
+    graph = on_cluster(
+        lambda lab: Manifests("m", access=lab, objects=[{**given, "provisioner": pulumi.Output.from_input("x")}])
+    )
+    node = graph.one("kubernetes:storage.k8s.io/v1:StorageClass", "lab/storage.k8s.io/StorageClass//fast")
+    assert node.inputs == given
+    assert graph[node.provider] is graph.one(PROVIDER)
+
+
+def test_a_secrets_data_is_secret():
+    secret = obj("v1", "Secret", "s", stringData={"a": "b"})
+    node = on_cluster(lambda lab: Manifests("m", access=lab, objects=[secret])).one("kubernetes:core/v1:Secret")
+    assert node.inputs["stringData"] == Secret({"a": "b"})
+    assert set(node.additional_secret_outputs) == {"data", "stringData"}
+
+
+def test_components_derive_their_order_from_earlier_ones():
+    def program(lab):
+        Manifests("first", access=lab, objects=[obj("v1", "Secret", "s", "ops")])
+        Release("op", ReleaseSpec(chart="op", namespace="ops"), access=lab)
+        Manifests("last", access=lab, objects=[obj("example.com/v1", "Widget", "w", "ops")])
+
+    graph = on_cluster(program)
+    namespace = graph.one("kubernetes:core/v1:NamespacePatch")
+    chain = [namespace, *map(graph.one, ["kubernetes:core/v1:Secret", RELEASE, "fleetup:index:CrdWait"])]
+    chain.append(graph.one("kubernetes:example.com/v1:Widget"))
+    for index, later in enumerate(chain[1:]):
+        assert chain[index].urn in later.dependencies
+    assert namespace.retain_on_delete
+
+
+def test_depends_on_reaches_each_object():
+    def program(lab):
+        first = CrdWait("first", access=lab, kinds=["A.example.com"])
+        Manifests("m", access=lab, objects=[obj("v1", "Service", "s")], opts=pulumi.ResourceOptions(depends_on=first))
+
+    graph = on_cluster(program)
+    assert graph.one(name="first").urn in graph.one("kubernetes:core/v1:Service").dependencies
+
+
+def test_values_merge_as_in_helm_and_an_edit_to_a_local_chart_is_a_change(tmp_path):
+    write(tmp_path, {"a.yaml": "image: {tag: a, name: x}\nports: [1]\n", "b.yaml": "image: {tag: b}\nprobe: {a: 1}\n"})
+    spec = ReleaseSpec(chart="op", values_files=["a.yaml", "b.yaml"], values={"ports": [2], "probe": None})
+
+    def inputs():
+        return on_cluster(lambda lab: Release("op", spec, access=lab)).one(RELEASE).inputs
+
+    before = inputs()
+    assert before["values"] == {"image": {"tag": "b", "name": "x"}, "ports": [2], "probe": None}
+    assert (before["chart"], before["name"], before["allowNullValues"]) == ("./op", "op", True)
+    assert inputs() == before
+    write(tmp_path, {"op/values.yaml": "replicas: 2\n"})
+    assert inputs() != before
+
+
+def test_bad_input_ends_the_run_as_already_reported():
+    with pytest.raises(SystemExit) as caught:
+        on_cluster(lambda lab: Manifests("m", access=lab, files=["absent.yaml"]))
+    assert caught.value.code == 32
+    assert "absent.yaml" in str(caught.value.__cause__)
