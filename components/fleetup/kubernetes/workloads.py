@@ -42,7 +42,8 @@ class Workloads(pulumi.ComponentResource):
         named = {OutsideStep("", key): resources for key, resources in (outside or {}).items()}
         with refusing():
             earlier = {key: list(cluster.declared) for key, cluster in self._clusters.items()}
-            steps = plan(entries, earlier, outside=list(named))
+            planned = plan(entries, earlier, outside=list(named))
+            refuse(planned.problems)
 
         super().__init__(self._type_token, name, None, opts)
         self.resources: dict[str, pulumi.CustomResource] = {}
@@ -51,7 +52,7 @@ class Workloads(pulumi.ComponentResource):
         self._prefix = name
         # A component's own `depends_on` does not reach its children, so it would not order their deletion.
         inherited = pulumi.ResourceOptions(parent=self, depends_on=opts.depends_on if opts else None)
-        for step in steps:
+        for step in planned.steps:
             after = [
                 resource
                 for first in step.after

@@ -34,6 +34,9 @@ class Entry:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ManifestEntry(Entry):
     objects: Sequence[Manifest]
+    crds: Sequence[Manifest] = ()
+    """For checking only: never applied."""
+    validate: bool = True
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 
 from fleetup.manifests.objects import Manifest
@@ -13,7 +14,14 @@ from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry
 from fleetup.planning.order import add_unless_circular, in_order
 from fleetup.planning.placement import place
 from fleetup.planning.steps import NAMESPACE, MilestoneStep, ObjectStep, OutsideStep, ReleaseStep, Step
-from fleetup.problems import InvalidInput, Problem, refuse, suggest
+from fleetup.problems import InvalidInput, Problem, suggest
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: list[Step]
+    """The new steps, each after all that it follows. With problems, only those that could be placed."""
+    problems: list[Problem]
 
 
 def plan(
@@ -23,10 +31,8 @@ def plan(
     outside: Sequence[OutsideStep] = (),
     crds: Sequence[Manifest] = (),
     complete: bool = False,
-) -> list[Step]:
-    """The new steps, each after all that it follows. Raises `InvalidInput`.
-
-    `clusters` holds the steps that each cluster has already, `outside` the other names that `after` may use, and
+) -> Plan:
+    """`clusters` holds the steps that each cluster has already, `outside` the other names that `after` may use, and
     `crds` further CRDs that tell a kind's scope. `complete` says that `clusters` shows every feature of the fleet.
     """
     planner = _Planner(sorted(entries, key=lambda entry: entry.key), dict(sorted(clusters.items())), crds)
@@ -39,8 +45,7 @@ def plan(
     add_unless_circular(steps, (wish for cluster in planner.clusters.values() for wish in cluster.likely_edges()))
     with planner.collecting():
         steps = in_order(steps)
-    refuse(planner.problems)
-    return steps
+    return Plan(steps, planner.problems)
 
 
 class _Planner:
@@ -86,7 +91,7 @@ class _Planner:
             alias = None if builtin.is_builtin(manifest.kind) else other
             with self.collecting():
                 for name in dict.fromkeys(place(manifest, entry, suppliers, complete=complete)):
-                    self._add(entry, ObjectStep(name, manifest, namespace, alias, definition.versions))
+                    self._add(entry, ObjectStep(name, entry, manifest, namespace, alias, definition.versions))
 
     def add_afters(self, outside: Sequence[OutsideStep]) -> None:
         @cache

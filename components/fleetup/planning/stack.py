@@ -8,7 +8,7 @@ from fleetup.manifests.files import read_manifests
 from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry, read_release
 from fleetup.planning.plan import plan
 from fleetup.planning.steps import OutsideStep, SourceStep
-from fleetup.problems import InvalidInput, Problem, refuse
+from fleetup.problems import Problem, refuse
 from fleetup.spec.config import StackConfig
 from fleetup.spec.infrastructure import check_infrastructure, feature_clusters, kind_sources
 from fleetup.spec.parse import parse
@@ -76,8 +76,5 @@ def _check(
 
     sources = kind_sources(spec)
     clusters = {name: [SourceStep(name, source) for source in sources.get(name, ())] for name in spec.clusters}
-    try:
-        plan(entries, clusters, outside=[OutsideStep("", key) for key in feature_clusters(spec)], complete=complete)
-    except InvalidInput as error:
-        problems += error.problems
-    return entries, problems
+    outside = [OutsideStep("", key) for key in feature_clusters(spec)]
+    return entries, problems + plan(entries, clusters, outside=outside, complete=complete).problems

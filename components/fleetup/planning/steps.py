@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fleetup.kinds import Kind, KindSource
 from fleetup.manifests.objects import Manifest
-from fleetup.planning.entries import ReleaseEntry
+from fleetup.planning.entries import ManifestEntry, ReleaseEntry
 
 NAMESPACE = Kind("Namespace", "", "v1")
 
@@ -55,6 +55,7 @@ class NamespaceStep(Step):
 
 @dataclass(eq=False)
 class ObjectStep(Step):
+    entry: ManifestEntry
     manifest: Manifest
     namespace: str
     """Empty for a cluster-scoped kind."""

@@ -44,7 +44,7 @@ def planned(tmp_path):
         settings = {"clusters": {"east": EAST}, "manifests": manifests, **settings}
         stack = load_stack(StackConfig("acme-prod", settings), tmp_path)
         sources = {key: [SourceStep(key, each) for each in own] for key, own in kind_sources(stack.spec).items()}
-        return Plan(plan(stack.entries, sources))
+        return Plan(plan(stack.entries, sources).steps)
 
     return make
 
