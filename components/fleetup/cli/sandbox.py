@@ -1,0 +1,117 @@
+"""`fleetup sandbox`: run a command against local clusters and a simulated Google."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+from cyclopts import App, Parameter
+
+from fleetup.durations import parse_duration
+from fleetup.problems import suggest
+
+if TYPE_CHECKING:
+    from fleetup.sandbox import Sandbox
+
+app = App(name="sandbox", help="Run a stack against local clusters and a simulated Google.")
+
+_EXTRA = {"filelock", "psutil", "rattler", "trustme"}
+_GRACE_SECONDS = 5
+
+
+@app.command
+def run(
+    *command: Annotated[str, Parameter(show=False)],
+    stack: str = "local",
+    crd_delay: str = "3s",
+) -> NoReturn:
+    """Run the command after `--` in a scratch copy of this project, clean up, and exit with its status.
+
+    Inside, `pulumi` works on an empty stack and `kubectl --context CLUSTER` reaches each cluster once it exists.
+
+    Parameters
+    ----------
+    stack
+        The stack to select.
+    crd_delay
+        The time from a feature reaching a cluster until its CRDs appear there, such as 90s, or never.
+    """
+    if not command:
+        _fail("name a command, as in: fleetup sandbox run -- pulumi up --yes", 2)
+    try:
+        delay = None if crd_delay == "never" else parse_duration(crd_delay)
+    except ValueError as error:
+        _fail(f"--crd-delay: {error}, or write never", 2)
+    with _reporting():
+        from fleetup.sandbox import Sandbox
+        from fleetup.sandbox.project import stack_files
+
+        if (stacks := stack_files(Path.cwd())) and stack not in stacks:
+            _fail(f'the stack "{stack}" has no file; {suggest(stack, stacks, "stacks")}', 2)
+        with Sandbox(Path.cwd(), stack, delay) as box:
+            status = _attend(box, command)
+    sys.exit(status)
+
+
+@app.command
+def install() -> None:
+    """Install the sandbox's programs now, rather than on its first run."""
+    with _reporting():
+        from fleetup.sandbox import toolchain
+
+        toolchain.install()
+        print(f"The sandbox's programs are in {toolchain.cache_folder()}")
+
+
+def _attend(box: "Sandbox", command: tuple[str, ...]) -> int:
+    """Run the command in the foreground, and give its status as a shell would."""
+    # At a terminal the command shares it, and gets Ctrl-C from there. A second SIGINT would make `pulumi` abort.
+    at_terminal = any(os.isatty(descriptor) for descriptor in range(3))
+    try:
+        process = box.start(*command, detached=not at_terminal)
+    except OSError as error:
+        _fail(f"cannot run {command[0]}: {error.strerror}", 127 if isinstance(error, FileNotFoundError) else 126)
+
+    def interrupt(number: int, frame: object) -> None:
+        if not at_terminal:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, number)
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        status = process.wait()
+    except SystemExit:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_SECONDS)
+        raise
+    finally:
+        signal.signal(signal.SIGINT, before)
+    return status if status >= 0 else 128 - status
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Turn a signal into an orderly exit, and the sandbox's own failures into one message."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    try:
+        from fleetup.sandbox import SandboxError
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRA:
+            raise
+        _fail(f"the sandbox needs {error.name}; install it with: pip install 'fleetup[sandbox]'", 1)
+    try:
+        yield
+    except SandboxError as error:
+        _fail(str(error), 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"fleetup sandbox: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,56 @@
+"""The few calls that Google's side makes to an API server, on plain JSON and paths."""
+
+import json
+import ssl
+from typing import Any
+
+import httpx2
+
+Object = dict[str, Any]
+
+_MANAGER = {"fieldManager": "google"}
+_METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+
+
+class Api:
+    """Raises `httpx2.HTTPError`."""
+
+    def __init__(self, server: str, ca: str, token: str) -> None:
+        self._client = httpx2.Client(
+            base_url=server,
+            verify=ssl.create_default_context(cadata=ca),
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=30,
+            trust_env=False,
+        )
+
+    def ready(self) -> bool:
+        try:
+            return self._client.get("/readyz").is_success
+        except httpx2.TransportError:
+            return False
+
+    def get(self, path: str, **query: str) -> Object:
+        found: Object = self._client.get(path, params=query).raise_for_status().json()
+        return found
+
+    def names(self, collection: str) -> set[str]:
+        """Empty for a kind that is not served."""
+        response = self._client.get(collection, headers=_METADATA_ONLY)
+        items = [] if response.status_code == 404 else response.raise_for_status().json()["items"]
+        return {item["metadata"]["name"] for item in items or ()}
+
+    def apply(self, collection: str, body: Object) -> None:
+        self._patch(f"{collection}/{body['metadata']['name']}", "apply-patch+yaml", body, force="true")
+
+    def set_status(self, plural: str, target: Object, status: Object) -> None:
+        """For a namespaced object of the core group."""
+        path = "/api/v1/namespaces/{namespace}/{plural}/{name}/status".format(plural=plural, **target["metadata"])
+        self._patch(path, "merge-patch+json", {"status": status})
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _patch(self, path: str, style: str, body: Object, **query: str) -> None:
+        headers = {"Content-Type": f"application/{style}"}
+        self._client.patch(path, content=json.dumps(body), headers=headers, params=_MANAGER | query).raise_for_status()

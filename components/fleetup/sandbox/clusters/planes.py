@@ -1,0 +1,80 @@
+"""The running control planes of one sandbox."""
+
+import shutil
+import tempfile
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+
+from fleetup.sandbox.clusters.access import Access
+from fleetup.sandbox.clusters.api import Api
+from fleetup.sandbox.clusters.control_plane import ControlPlane
+from fleetup.sandbox.clusters.controllers import running
+from fleetup.sandbox.clusters.installer import Installer
+from fleetup.sandbox.clusters.nodes import Nodes
+from fleetup.sandbox.errors import SandboxError
+from fleetup.sandbox.google.cloud import Resource
+from fleetup.sandbox.google.world import Endpoints, Google
+from fleetup.sandbox.processes import Processes
+
+
+@dataclass(frozen=True)
+class _Plane:
+    key: str
+    endpoints: Endpoints
+    api: Api
+    cleanup: ExitStack
+
+
+class Planes:
+    def __init__(self, folder: Path, programs: Path, processes: Processes, access: Access) -> None:
+        self._folder, self._programs, self._processes, self._access = folder, programs, processes, access
+        self._planes: dict[str, _Plane] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+        folder.mkdir()
+
+    def start(self, google: Google, cluster: Resource) -> Endpoints:
+        with ExitStack() as cleanup:
+            folder = Path(tempfile.mkdtemp(dir=self._folder))
+            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+            plane = ControlPlane(folder, self._programs, self._processes, self._access)
+            cleanup.callback(plane.stop)
+            try:
+                endpoints = plane.start()
+                cleanup.callback(plane.api.close)
+                installer = Installer(plane.api, google, cluster)
+                installer.reconcile()
+            except httpx2.HTTPError as error:
+                raise SandboxError(f"the API server of {cluster.name} failed as it started: {error}") from error
+            cleanup.enter_context(running([installer.reconcile, Nodes(plane.api).reconcile]))
+            with self._lock:
+                if self._closed:
+                    raise SandboxError("the sandbox is closed")
+                self._planes[cluster.id] = _Plane(cluster.name, endpoints, plane.api, cleanup.pop_all())
+                self._publish()
+        return endpoints
+
+    def stop(self, cluster: str) -> None:
+        with self._lock:
+            plane = self._planes.pop(cluster, None)
+            self._publish()
+        if plane:
+            plane.cleanup.close()
+
+    def has_objects(self, cluster: str, collection: str) -> bool:
+        plane = self._planes.get(cluster)
+        return plane is not None and bool(plane.api.names(f"/apis/{collection}"))
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for cluster in list(self._planes):
+            self.stop(cluster)
+
+    def _publish(self) -> None:
+        # While a cluster and its replacement both exist, the key leads to the newer.
+        self._access.publish({plane.key: plane.endpoints for plane in self._planes.values()})

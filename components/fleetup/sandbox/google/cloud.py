@@ -1,0 +1,82 @@
+"""What exists in the simulated Google Cloud."""
+
+import zlib
+from dataclasses import dataclass, field
+
+from fleetup.sandbox.google.properties import Properties, get
+
+CLUSTER = "gcp:container/cluster:Cluster"
+
+
+class Refusal(Exception):
+    """Google's API, or its provider, says no."""
+
+    def __init__(self, status: int | None, message: str) -> None:
+        self.status = status
+        super().__init__(f"googleapi: Error {status}: {message}" if status else message)
+
+
+@dataclass(frozen=True)
+class Resource:
+    type: str
+    id: str
+    name: str
+    """Its name in the Pulumi program; empty when Google made it."""
+    inputs: Properties
+    outputs: Properties
+
+
+@dataclass(frozen=True)
+class Membership:
+    project: str
+    location: str
+    id: str
+    cluster: Resource
+
+
+@dataclass
+class Cloud:
+    resources: dict[str, Resource] = field(default_factory=dict)
+    """By id."""
+    apis: set[tuple[str, str]] = field(default_factory=set)
+    """Each project and enabled service. A service usually outlives the resource that enabled it."""
+    identity_pools: set[str] = field(default_factory=set)
+    inherited: dict[str, dict[str, Properties]] = field(default_factory=dict)
+    """The fleet defaults that a cluster was born with: by its id, then by feature."""
+
+    def of_type(self, token: str) -> list[Resource]:
+        return [resource for resource in self.resources.values() if resource.type == token]
+
+    def require_api(self, project: str, api: str) -> None:
+        service = f"{api}.googleapis.com"
+        if (project, service) not in self.apis:
+            raise Refusal(403, f"{service} has not been used in project {project} before or it is disabled")
+
+    def memberships(self, project: str) -> list[Membership]:
+        return [m for cluster in self.of_type(CLUSTER) if (m := membership_of(cluster)) and m.project == project]
+
+    def membership(self, project: str, location: str, name: str) -> Membership | None:
+        """`project` is an id or a number."""
+        for found in filter(None, map(membership_of, self.of_type(CLUSTER))):
+            if (found.location, found.id) == (location, name) and is_project(project, found.project):
+                return found
+        return None
+
+
+def membership_of(cluster: Resource) -> Membership | None:
+    if not get(cluster.outputs, "fleet.membershipId"):
+        return None
+    fleet = cluster.outputs["fleet"]
+    return Membership(fleet["project"], fleet["membershipLocation"], fleet["membershipId"], cluster)
+
+
+def project_number(project: str) -> str:
+    return str(400_000_000_000 + zlib.crc32(project.encode()))
+
+
+def is_project(id_or_number: str, project: str) -> bool:
+    return id_or_number in (project, project_number(project))
+
+
+def region_of(location: str) -> str:
+    return "-".join(location.split("-")[:2])

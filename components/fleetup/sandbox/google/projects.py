@@ -1,0 +1,103 @@
+"""Services, service agents, service accounts and project IAM."""
+
+import re
+from typing import Any
+
+from fleetup.sandbox.google.cloud import Cloud, Refusal, Resource, project_number
+from fleetup.sandbox.google.properties import Properties, known_text
+from fleetup.sandbox.google.rules import Failures, Rules
+
+_AGENTS = {
+    "gkehub.googleapis.com": "gcp-sa-gkehub",
+    "multiclusteringress.googleapis.com": "gcp-sa-multiclusteringress",
+    "multiclusterservicediscovery.googleapis.com": "gcp-sa-mcsd",
+    "meshconfig.googleapis.com": "gcp-sa-servicemesh",
+    "container.googleapis.com": "container-engine-robot",
+}
+_POOL = re.compile(r"(?:workloadIdentityPools/|serviceAccount:)([^/\[]+\.svc\.id\.goog)")
+_POOL_PROJECT = re.compile(r"//iam\.googleapis\.com/projects/([^/]+)/")
+
+
+class Service(Rules):
+    token = "gcp:projects/service:Service"
+    id_format = "{project}/{service}"
+    required = replaced_by = ("service",)
+    name_input = None
+    adopts = True
+
+    def check(self, inputs: Properties) -> Failures:
+        failures = super().check(inputs)
+        if known_text(service := inputs.get("service")) and "." not in str(service):
+            failures["service"] = f'"{service}" is not a domain, such as container.googleapis.com'
+        return failures
+
+    def written(self, cloud: Cloud, resource: Resource, old: Resource | None) -> None:
+        cloud.apis.add((resource.inputs["project"], resource.inputs["service"]))
+
+    def deleted(self, cloud: Cloud, resource: Resource) -> None:
+        if resource.inputs.get("disableOnDestroy"):
+            cloud.apis.discard((resource.inputs["project"], resource.inputs["service"]))
+
+
+class ServiceIdentity(Rules):
+    token = "gcp:projects/serviceIdentity:ServiceIdentity"
+    id_format = "projects/{project}/services/{service}"
+    required = replaced_by = ("service",)
+    computed = ("email", "member")
+    name_input = None
+    adopts = True
+
+    def compute(self, cloud: Cloud, inputs: Properties, old: Resource | None) -> dict[str, Any]:
+        # Google does not return an email for every service.
+        if agent := _AGENTS.get(inputs["service"]):
+            email = f"service-{project_number(inputs['project'])}@{agent}.iam.gserviceaccount.com"
+            return {"email": email, "member": f"serviceAccount:{email}"}
+        return {}
+
+
+class ServiceAccount(Rules):
+    token = "gcp:serviceaccount/account:Account"
+    api = "iam"
+    id_format = "projects/{project}/serviceAccounts/{accountId}@{project}.iam.gserviceaccount.com"
+    replaced_by = ("accountId",)
+    computed = ("email", "member", "name", "uniqueId")
+    name_input = "accountId"
+    name_pattern = r"[a-z][-a-z0-9]{4,28}[a-z0-9]"
+
+    def compute(self, cloud: Cloud, inputs: Properties, old: Resource | None) -> dict[str, Any]:
+        name = self.id(inputs)
+        email = name.rpartition("/")[2]
+        return {"email": email, "member": f"serviceAccount:{email}", "name": name, "uniqueId": project_number(name)}
+
+
+class IamMember(Rules):
+    token = "gcp:projects/iAMMember:IAMMember"
+    id_format = "{project}/{role}/{member}"
+    required = ("project", "role", "member")
+    replaced_by = ("role", "member", "condition")
+    computed = ("etag",)
+    name_input = None
+    from_provider = ()
+    adopts = True
+
+    def admit(self, cloud: Cloud, inputs: Properties, old: Resource | None) -> None:
+        role, member = inputs["role"], inputs["member"]
+        if not re.fullmatch(r"((projects|organizations)/[^/]+/)?roles/[\w.]+", role):
+            raise Refusal(400, f"Role {role} is not supported for this resource")
+        if not re.fullmatch(r"(user|group|domain|serviceAccount|principal|principalSet):\S+", member):
+            raise Refusal(400, f"The member {member} is of an unknown type")
+        if pool := _POOL.search(member):
+            # A principal names its pool's project by number, never by id.
+            number, named = project_number(pool[1].removesuffix(".svc.id.goog")), _POOL_PROJECT.search(member)
+            if pool[1] not in cloud.identity_pools or (named and named[1] != number):
+                raise Refusal(400, f"Identity Pool does not exist ({pool[1]})")
+
+    def compute(self, cloud: Cloud, inputs: Properties, old: Resource | None) -> dict[str, Any]:
+        return {"etag": "BwYAAAAAAAA="}
+
+
+def get_project(arguments: Properties, provider: Properties) -> Properties:
+    project = arguments.get("projectId") or provider.get("project")
+    if not project:
+        raise Refusal(None, "no project is set: pass project_id, or configure gcp:project")
+    return {"id": f"projects/{project}", "projectId": project, "name": project, "number": project_number(project)}

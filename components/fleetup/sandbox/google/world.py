@@ -1,0 +1,216 @@
+"""Google's APIs as one object: every request goes through it, and tests read it."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from fleetup.sandbox.google import compute, container, hub, projects, rollout
+from fleetup.sandbox.google.cloud import CLUSTER, Cloud, Refusal, Resource
+from fleetup.sandbox.google.properties import UNKNOWN, Properties, get, put
+from fleetup.sandbox.google.rules import Rules
+
+DEFAULT_CRD_DELAY = 3.0
+
+_RULES = {
+    rules.token: rules
+    for rules in (
+        projects.Service(),
+        projects.ServiceIdentity(),
+        projects.ServiceAccount(),
+        projects.IamMember(),
+        compute.Network(),
+        compute.Subnetwork(),
+        compute.Router(),
+        compute.RouterNat(),
+        compute.Firewall(),
+        container.Cluster(),
+        container.NodePool(),
+        hub.Fleet(),
+        hub.Feature(),
+        hub.FeatureMembership(),
+    )
+}
+_FUNCTIONS = {"gcp:organizations/getProject:getProject": projects.get_project}
+
+
+@dataclass(frozen=True)
+class Event:
+    time: float
+    """As `time.time` gives it."""
+    action: str
+    """create, update, delete, refuse, or install."""
+    type: str
+    """A resource's type token; `crd` for an install."""
+    name: str
+    """The resource's name in the program; the cluster's for an install."""
+    detail: str
+    """The resource's id, the refusal's message, or the CRD's name."""
+
+
+@dataclass(frozen=True)
+class Endpoints:
+    ip: str
+    dns: str
+    ca: str
+    """In base64, as GKE gives it."""
+    version: str
+
+
+class ControlPlanes(Protocol):
+    """The API servers behind the clusters, by each cluster's id."""
+
+    def start(self, google: "Google", cluster: Resource) -> Endpoints: ...
+    def stop(self, cluster: str) -> None: ...
+    def has_objects(self, cluster: str, collection: str) -> bool: ...
+
+
+def rules_for(token: str) -> Rules:
+    if token not in _RULES:
+        raise Refusal(None, f"the sandbox does not simulate {token}; it simulates: {', '.join(sorted(_RULES))}")
+    return _RULES[token]
+
+
+def preview(token: str, inputs: Properties, state: Properties) -> Properties:
+    """The outputs of a planned create (with an empty `state`) or update, which keeps what Google has filled in."""
+    rules = rules_for(token)
+    saved = {path: get(state, path) for path in (*rules.computes(inputs), *rules.secret)}
+    outputs = put(inputs, {path: UNKNOWN if value is None else value for path, value in saved.items()})
+    return {key: value for key, value in outputs.items() if not key.startswith("__")}
+
+
+class Google:
+    def __init__(self, planes: ControlPlanes, crd_delay: float | None = DEFAULT_CRD_DELAY) -> None:
+        self.crd_delay = crd_delay
+        """Seconds until a missing CRD is installed, or None for never. A change applies to CRDs still missing."""
+        self.events: list[Event] = []
+        self.cloud = Cloud()
+        self._planes = planes
+        self._lock = threading.RLock()
+
+    def resources(self, type: str = "") -> list[Resource]:
+        """What exists: all of it, or one type, given as a token or as a class name such as `Cluster`."""
+        with self._lock:
+            return [r for r in self.cloud.resources.values() if type in ("", r.type, r.type.rpartition(":")[2])]
+
+    def read(self, id: str) -> Resource | None:
+        with self._lock:
+            return self.cloud.resources.get(id)
+
+    def installers(self, cluster: str) -> set[str]:
+        with self._lock:
+            found = self.read(cluster)
+            return rollout.installers(self.cloud, found) if found else set()
+
+    def record(self, action: str, type: str, name: str, detail: str) -> None:
+        self.events.append(Event(time.time(), action, type, name, detail))
+
+    def invoke(self, token: str, arguments: Properties, provider: Properties) -> Properties:
+        if token not in _FUNCTIONS:
+            raise Refusal(None, f"the sandbox does not simulate {token}; it simulates: {', '.join(_FUNCTIONS)}")
+        return _FUNCTIONS[token](arguments, provider)
+
+    def create(self, token: str, name: str, inputs: Properties) -> Resource:
+        rules = rules_for(token)
+        with self._request(token, name):
+            if rules.id(inputs) in self.cloud.resources and not rules.adopts:
+                self._admit(rules, inputs, None)
+                raise Refusal(409, f"Resource '{rules.id(inputs)}' already exists")
+            resource = self._write(rules, name, inputs, None)
+        if token == CLUSTER:
+            resource = self._boot(resource)
+        self.record("create", token, name, resource.id)
+        return resource
+
+    def update(self, token: str, name: str, id: str, inputs: Properties) -> Resource:
+        with self._request(token, name):
+            if not (old := self.read(id)):
+                raise Refusal(404, f"Resource '{id}' was not found")
+            resource = self._write(rules_for(token), name, inputs, old)
+        self.record("update", token, name, id)
+        return resource
+
+    def delete(self, id: str, state: Properties) -> None:
+        """`state` is what Pulumi last saved: the provider reads its guards from there, not from Google."""
+        if not (resource := self.read(id)) or state.get("deletionPolicy") == "ABANDON":
+            return
+        rules = rules_for(resource.type)
+        with self._request(resource.type, resource.name):
+            if state.get("deletionPolicy") == "PREVENT":
+                raise Refusal(None, f'cannot destroy {id} while its deletion_policy is "PREVENT"')
+            rules.release(self.cloud, resource, state)
+            if rules.api:
+                self.cloud.require_api(resource.inputs["project"], rules.api)
+            for other in self.resources():
+                if id in rules_for(other.type).uses(other.inputs):
+                    raise Refusal(400, f"The resource '{id}' is already being used by '{other.id}'")
+            if resource.type == hub.Feature.token and self._has_objects(resource):
+                raise Refusal(400, "Feature has associated resources that should be cleaned up before deletion")
+            self._remove(resource)
+        if resource.type == CLUSTER:
+            self._planes.stop(id)
+        self.record("delete", resource.type, resource.name, id)
+
+    @contextmanager
+    def _request(self, token: str, name: str) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except Refusal as refusal:
+                self.record("refuse", token, name, str(refusal))
+                raise
+
+    def _admit(self, rules: Rules, inputs: Properties, old: Resource | None) -> None:
+        if rules.api:
+            self.cloud.require_api(inputs["project"], rules.api)
+        for needed in (*rules.owners(inputs), *rules.uses(inputs)):
+            if needed not in self.cloud.resources:
+                raise Refusal(404, f"Resource '{needed}' was not found")
+        rules.admit(self.cloud, inputs, old)
+
+    def _write(self, rules: Rules, name: str, inputs: Properties, old: Resource | None) -> Resource:
+        self._admit(rules, inputs, old)
+        kept = {path: get(old.outputs, path) for path in rules.computes(inputs)} if old else {}
+        given = {key: value for key, value in inputs.items() if not key.startswith("__")}
+        outputs = put(given, kept | rules.compute(self.cloud, inputs, old))
+        resource = Resource(rules.token, rules.id(inputs), name, inputs, outputs)
+        self.cloud.resources[resource.id] = resource
+        rules.written(self.cloud, resource, old)
+        return resource
+
+    def _remove(self, resource: Resource) -> None:
+        self.cloud.resources.pop(resource.id, None)
+        rules_for(resource.type).deleted(self.cloud, resource)
+        for other in self.resources():
+            if resource.id in rules_for(other.type).owners(other.inputs):
+                self._remove(other)
+
+    def _boot(self, cluster: Resource) -> Resource:
+        # Outside the lock, so that clusters start side by side.
+        try:
+            endpoints = self._planes.start(self, cluster)
+        except BaseException:
+            with self._lock:
+                self._remove(cluster)
+            raise
+        has_ip = get(cluster.inputs, "controlPlaneEndpointsConfig.ipEndpointsConfig.enabled") is not False
+        values = {
+            "endpoint": endpoints.ip if has_ip else endpoints.dns,
+            container.DNS_ENDPOINT: endpoints.dns,
+            "masterAuth.clusterCaCertificate": endpoints.ca,
+            "masterVersion": endpoints.version,
+        }
+        with self._lock:
+            self.cloud.resources[cluster.id] = replace(cluster, outputs=put(cluster.outputs, values))
+            return self.cloud.resources[cluster.id]
+
+    def _has_objects(self, feature: Resource) -> bool:
+        name = feature.inputs["name"]
+        return any(
+            self._planes.has_objects(member.cluster.id, collection)
+            for member in self.cloud.memberships(feature.inputs["project"])
+            if name in self.installers(member.cluster.id)
+            for collection in rollout.BLOCKING_OBJECTS.get(name, ())
+        )

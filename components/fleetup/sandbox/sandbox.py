@@ -1,0 +1,97 @@
+"""One sandbox, from its scratch folder to its last process."""
+
+import os
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from fleetup.sandbox import environment, toolchain
+from fleetup.sandbox.clusters.access import Access
+from fleetup.sandbox.clusters.planes import Planes
+from fleetup.sandbox.errors import SandboxError
+from fleetup.sandbox.google.provider import ProviderHost
+from fleetup.sandbox.google.world import DEFAULT_CRD_DELAY, Google
+from fleetup.sandbox.processes import Processes
+from fleetup.sandbox.project import copy_project
+
+
+class Sandbox:
+    """A copy of a Pulumi project with an empty stack selected, an empty Google Cloud, and real API servers on demand.
+
+    `crd_delay` is the time in seconds from a feature reaching a cluster until its CRDs appear there; None is never.
+    """
+
+    project: Path
+    """The scratch copy, where commands run."""
+    env: dict[str, str]
+    """The commands' environment. A change applies to later commands."""
+    google: Google
+
+    def __init__(
+        self, project_dir: str | os.PathLike[str], stack: str = "local", crd_delay: float | None = DEFAULT_CRD_DELAY
+    ) -> None:
+        self.stack = stack
+        self._source = Path(project_dir).resolve()
+        self._crd_delay = crd_delay
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            self._scratch = scratch = Path(tempfile.mkdtemp(prefix="fleetup-")).resolve()
+            self._processes = Processes(scratch)
+            cleanup.callback(self._processes.close)
+            self.project = scratch / "project"
+            copy_project(self._source, self.project, self.stack)
+
+            tools = toolchain.install()
+            self.env = environment.variables(scratch, os.environ)
+            access = Access(scratch / "credential.json", Path(self.env["KUBECONFIG"]), Path(self.env["SSL_CERT_FILE"]))
+            planes = Planes(scratch / "clusters", tools.programs, self._processes, access)
+            cleanup.callback(planes.close)
+            self.google = Google(planes, self._crd_delay)
+            host = ProviderHost(self.google)
+            cleanup.callback(host.close)
+            environment.furnish(scratch, tools, host, access.credential)
+
+            created = self.run("pulumi", "stack", "init", "--secrets-provider=passphrase", "--", self.stack)
+            if created.returncode:
+                raise SandboxError(f'cannot select the stack "{self.stack}": {created.stderr.strip()}')
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def start(self, *command: str | Path, **options: Any) -> subprocess.Popen[str]:
+        """Start a command with `Popen`'s options. `detached=False` leaves it on this process's terminal."""
+        return self._processes.start(command, cwd=self.project, env=self.env, **options)
+
+    def run(
+        self, *command: str | Path, check: bool = False, timeout: float | None = None, input: str = ""
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a command to its end and capture its output, which an error from `check` or `timeout` shows too."""
+        with ExitStack() as files:
+            # Files rather than pipes, which a process left in the background would hold open.
+            stdin, stdout, stderr = (
+                files.enter_context(tempfile.TemporaryFile("w+", errors="replace", dir=self._scratch)) for _ in range(3)
+            )
+            stdin.write(input)
+            stdin.seek(0)
+            process = self.start(*command, stdin=stdin, stdout=stdout, stderr=stderr)
+            error: subprocess.TimeoutExpired | subprocess.CalledProcessError | None = None
+            try:
+                process.wait(timeout)
+            except subprocess.TimeoutExpired as expired:
+                error = expired
+            finally:
+                self._processes.end(process)
+            stdout.seek(0)
+            stderr.seek(0)
+            result = subprocess.CompletedProcess(command, process.returncode, stdout.read(), stderr.read())
+        if not error and check and result.returncode:
+            error = subprocess.CalledProcessError(result.returncode, command, result.stdout, result.stderr)
+        if error:
+            error.add_note(result.stdout + result.stderr)
+            raise error
+        return result
