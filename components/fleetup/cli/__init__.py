@@ -1,12 +1,21 @@
 """The `fleetup` command. Each subcommand is imported only when it runs."""
 
-from cyclopts import App
+import sys
+
+from cyclopts import App, CycloptsError
 
 app = App(name="fleetup", help="Check, rehearse and wait for GKE fleets.")
+app.command("fleetup.cli.crds:app", name="crds", help="Save a cluster's CRDs, to check objects against them.")
 app.command(
     "fleetup.cli.sandbox:app", name="sandbox", help="Run a stack against local clusters and a simulated Google."
 )
+app.command("fleetup.cli.schema:schema", name="schema", help="Print the JSON Schema of a stack file.")
+app.command("fleetup.cli.validate:validate", name="validate", help="Check manifests or a stack, with no cluster.")
+app.command("fleetup.cli.wait:app", name="wait", help="Wait for kinds or objects on a cluster.")
 
 
 def main() -> None:
-    app()
+    try:
+        app(exit_on_error=False)
+    except CycloptsError:
+        sys.exit(2)  # already printed; 1 is kept for a command that ran and failed
