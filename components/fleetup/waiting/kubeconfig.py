@@ -1,7 +1,10 @@
-"""Turning a kubeconfig into a connection's settings. The ambient kubeconfig is never consulted."""
+"""Turning a kubeconfig into a connection's settings. The ambient kubeconfig is never consulted here."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import yaml
@@ -12,30 +15,55 @@ from lightkube.config.models import NameValue, User, UserExec
 from fleetup.problems import suggest
 from fleetup.waiting.errors import WaitFailed
 
+_SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
+_PATH_FIELDS = {"certificate-authority", "client-certificate", "client-key", "tokenFile"}
+
 
 def load_kubeconfig(kubeconfig: str, context: str | None) -> SingleConfig:
     """Read a kubeconfig's text, or the file that it names, as the Kubernetes provider does."""
     if not kubeconfig.strip():
         raise WaitFailed("the kubeconfig is empty; give its text or its path")
-    is_text = "\n" in kubeconfig or kubeconfig.lstrip().startswith("{")
-    path = None if is_text else Path(kubeconfig).expanduser()
-    # A parser's own message may quote a token, so none is passed on.
-    try:
-        whole = KubeConfig.from_dict(yaml.safe_load(path.read_bytes() if path else kubeconfig), fname=path)
+    if "\n" not in kubeconfig and not kubeconfig.lstrip().startswith("{"):
+        kubeconfig = merge_kubeconfigs([Path(kubeconfig).expanduser()])
+    with _unquoted_errors():
+        whole = KubeConfig.from_dict(yaml.safe_load(kubeconfig))
         if context and context not in whole.contexts:
-            raise WaitFailed(
-                f'the kubeconfig has no context "{context}"; {suggest(context, whole.contexts, "contexts")}'
-            )
+            remedy = suggest(context, whole.contexts, "contexts")
+            raise WaitFailed(f'the kubeconfig has no context "{context}"; {remedy}')
         config = whole.get(context or whole.current_context or None)
+    assert config is not None
+    user = config.user or User()
+    return config._replace(user=msgspec.structs.replace(user, exec=user.exec and _as_kubectl_runs_it(user.exec)))
+
+
+def merge_kubeconfigs(files: Sequence[Path]) -> str:
+    """As kubectl merges them: absent files are passed over, and the first to set a name wins."""
+    merged: dict[str, Any] = {section: [] for section in _SECTIONS}
+    with _unquoted_errors():
+        for file in reversed([each for each in files if each.exists()] or files):
+            config = yaml.safe_load(file.read_bytes()) or {}
+            merged["current-context"] = config.get("current-context") or merged.get("current-context")
+            for section, key in _SECTIONS.items():
+                for item in config.get(section) or ():
+                    settings = {
+                        field: str(file.absolute().parent / value) if field in _PATH_FIELDS and value else value
+                        for field, value in (item[key] or {}).items()
+                    }
+                    merged[section].append({"name": item["name"], key: settings})
+    return yaml.safe_dump(merged)
+
+
+@contextmanager
+def _unquoted_errors() -> Iterator[None]:
+    """A parser's own message may quote a token."""
+    try:
+        yield
     except OSError as error:
         raise WaitFailed(f"the kubeconfig's file cannot be read: {error.strerror}") from None
     except ConfigError:
         raise WaitFailed("the kubeconfig has no usable current-context; name a context") from None
     except (yaml.YAMLError, msgspec.ValidationError, AttributeError, KeyError, TypeError):
         raise WaitFailed("the kubeconfig is malformed; check it with `kubectl config view`") from None
-    assert config is not None
-    user = config.user or User()
-    return config._replace(user=msgspec.structs.replace(user, exec=user.exec and _as_kubectl_runs_it(user.exec)))
 
 
 def _as_kubectl_runs_it(plugin: UserExec) -> UserExec:
