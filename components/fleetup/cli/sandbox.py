@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 app = App(name="sandbox", help="Run a stack against local clusters and a simulated Google.")
 
-_EXTRA = {"filelock", "psutil", "rattler", "trustme"}
+_EXTRA = {"certifi", "filelock", "psutil", "rattler", "trustme"}
 _GRACE_SECONDS = 5
 
 
-@app.command
+@app.command(usage="Usage: fleetup sandbox run [OPTIONS] -- COMMAND...")
 def run(
     *command: Annotated[str, Parameter(show=False)],
     stack: str = "local",

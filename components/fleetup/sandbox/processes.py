@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from fleetup.sandbox.errors import SandboxError
 from fleetup.sandbox.scripts import reaper
 
@@ -14,7 +16,7 @@ from fleetup.sandbox.scripts import reaper
 class Processes:
     def __init__(self, scratch: Path) -> None:
         """`scratch` is removed after the last process has ended."""
-        self._running: set[subprocess.Popen[str]] = set()
+        self._running: dict[subprocess.Popen[str], psutil.Process | None] = {}
         self._lock = threading.Lock()
         self._reaper = subprocess.Popen(
             [sys.executable, "-P", reaper.__file__, scratch], stdin=subprocess.PIPE, text=True, start_new_session=True
@@ -28,7 +30,7 @@ class Processes:
             if self._orders.closed:
                 raise SandboxError("the sandbox is closed")
             process = subprocess.Popen(command, text=True, start_new_session=detached, **options)
-            self._running.add(process)
+            self._running[process] = reaper.identify(process.pid)
             print(f"+{process.pid}", file=self._orders, flush=True)
         return process
 
@@ -37,15 +39,14 @@ class Processes:
         with self._lock:
             if process not in self._running:
                 return
-            self._running.remove(process)
-            reaper.end({process.pid})
+            reaper.end({process.pid: self._running.pop(process)})
             print(f"-{process.pid}", file=self._orders, flush=True)
         process.wait()
 
     def close(self) -> None:
         with self._lock:
             self._orders.close()
-            running, self._running = self._running, set()
+            running, self._running = self._running, {}
         self._reaper.wait()
         for process in running:
             process.wait()

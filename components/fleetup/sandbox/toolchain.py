@@ -163,6 +163,9 @@ def _run(title: str, command: Sequence[str], environment: Mapping[str, str], fol
                 break
             except subprocess.TimeoutExpired:
                 _console.print(f"  still working after {half_minutes / 2:g} min")
+            except BaseException:
+                process.terminate()
+                raise
     if process.returncode:
         raise SandboxError("\n".join(said.strip().splitlines()[-10:]) or f"exit status {process.returncode}")
 

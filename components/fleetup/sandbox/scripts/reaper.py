@@ -8,14 +8,23 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import psutil
 
 
-def end(leaders: Collection[int]) -> None:
+def identify(pid: int) -> psutil.Process | None:
+    """A handle that tells the process from a later one with the same id; None if it has already ended."""
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid)
+    return None
+
+
+def end(started: Mapping[int, psutil.Process | None]) -> None:
     """Kill these processes, their descendants, and the orphans in the sessions that they lead."""
+    # An id is given out again only once its session is empty, so a stranger with it means nothing is left.
+    leaders = {pid for pid, ours in started.items() if (ours and ours.is_running()) or not psutil.pid_exists(pid)}
     deadline = time.monotonic() + 10
     while (family := _family(leaders)) and time.monotonic() < deadline:
         for process in family:
@@ -39,9 +48,12 @@ def _family(leaders: Collection[int]) -> set[psutil.Process]:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    running: set[int] = set()
-    for line in sys.stdin:
-        (running.add if line.startswith("+") else running.discard)(int(line[1:]))
+    running: dict[int, psutil.Process | None] = {}
+    for pid in map(int, sys.stdin):
+        if pid > 0:
+            running[pid] = identify(pid)
+        else:
+            running.pop(-pid, None)
     end(running)
     shutil.rmtree(sys.argv[1], ignore_errors=True)
 
