@@ -28,6 +28,7 @@ def run(
     *command: Annotated[str, Parameter(show=False)],
     stack: str = "local",
     crd_delay: str = "3s",
+    controller_delay: str = "2s",
 ) -> NoReturn:
     """Run the command after `--` in a scratch copy of this project, clean up, and exit with its status.
 
@@ -39,20 +40,19 @@ def run(
         The stack to select.
     crd_delay
         The time from a feature reaching a cluster until its CRDs appear there, such as 90s, or never.
+    controller_delay
+        The time from a change to an Ingress, a Gateway or a multi-cluster object until it is synced, or never.
     """
     if not command:
         _fail("name a command, as in: fleetup sandbox run -- pulumi up --yes", 2)
-    try:
-        delay = None if crd_delay == "never" else parse_duration(crd_delay)
-    except ValueError as error:
-        _fail(f"--crd-delay: {error}, or write never", 2)
+    crds, controllers = _delay("--crd-delay", crd_delay), _delay("--controller-delay", controller_delay)
     with _reporting():
         from fleetup.sandbox import Sandbox
         from fleetup.sandbox.project import stack_files
 
         if (stacks := stack_files(Path.cwd())) and stack not in stacks:
             _fail(f'the stack "{stack}" has no file; {suggest(stack, stacks, "stacks")}', 2)
-        with Sandbox(Path.cwd(), stack, delay) as box:
+        with Sandbox(Path.cwd(), stack, crds, controller_delay=controllers) as box:
             status = _attend(box, command)
     sys.exit(status)
 
@@ -65,6 +65,13 @@ def install() -> None:
 
         toolchain.install()
         print(f"The sandbox's programs are in {toolchain.cache_folder()}")
+
+
+def _delay(option: str, text: str) -> int | None:
+    try:
+        return None if text == "never" else parse_duration(text)
+    except ValueError as error:
+        _fail(f"{option}: {error}, or write never", 2)
 
 
 def _attend(box: "Sandbox", command: tuple[str, ...]) -> int:

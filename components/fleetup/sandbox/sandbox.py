@@ -13,6 +13,7 @@ from fleetup.sandbox.clusters.planes import Planes
 from fleetup.sandbox.errors import SandboxError
 from fleetup.sandbox.google.provider import ProviderHost
 from fleetup.sandbox.google.world import DEFAULT_CRD_DELAY, Google
+from fleetup.sandbox.networking.pace import DEFAULT_CONTROLLER_DELAY, Pace
 from fleetup.sandbox.processes import Processes
 from fleetup.sandbox.project import copy_project
 
@@ -30,11 +31,35 @@ class Sandbox:
     google: Google
 
     def __init__(
-        self, project_dir: str | os.PathLike[str], stack: str = "local", crd_delay: float | None = DEFAULT_CRD_DELAY
+        self,
+        project_dir: str | os.PathLike[str],
+        stack: str = "local",
+        crd_delay: float | None = DEFAULT_CRD_DELAY,
+        *,
+        controller_delay: float | None = DEFAULT_CONTROLLER_DELAY,
     ) -> None:
         self.stack = stack
         self._source = Path(project_dir).resolve()
         self._crd_delay = crd_delay
+        self._pace = Pace(controller_delay)
+
+    @property
+    def controller_delay(self) -> float | None:
+        """Seconds from a change to an Ingress, a Gateway or the like until its controller has synced; None is never."""
+        return self._pace.controller_delay
+
+    @controller_delay.setter
+    def controller_delay(self, seconds: float | None) -> None:
+        self._pace.controller_delay = seconds
+
+    @property
+    def finalizer_delay(self) -> float | None:
+        """Seconds from such an object's deletion until its controller lets it go; None is never."""
+        return self._pace.finalizer_delay
+
+    @finalizer_delay.setter
+    def finalizer_delay(self, seconds: float | None) -> None:
+        self._pace.finalizer_delay = seconds
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
@@ -47,7 +72,7 @@ class Sandbox:
             tools = toolchain.install()
             self.env = environment.variables(scratch, os.environ)
             access = Access(scratch / "credential.json", Path(self.env["KUBECONFIG"]), Path(self.env["SSL_CERT_FILE"]))
-            planes = Planes(scratch / "clusters", tools.programs, self._processes, access)
+            planes = Planes(scratch / "clusters", tools.programs, self._processes, access, self._pace)
             cleanup.callback(planes.close)
             self.google = Google(planes, self._crd_delay)
             host = ProviderHost(self.google)

@@ -40,13 +40,31 @@ class Api:
         items = [] if response.status_code == 404 else response.raise_for_status().json()["items"]
         return {item["metadata"]["name"] for item in items or ()}
 
+    def items(self, collection: str) -> list[Object]:
+        """Empty for a kind that is not served."""
+        response = self._client.get(collection)
+        return [] if response.status_code == 404 else response.raise_for_status().json()["items"]
+
+    def serves(self, collection: str) -> bool:
+        return self._client.get(collection, params={"limit": 1}, headers=_METADATA_ONLY).is_success
+
+    def revision(self) -> str:
+        """Changes with every write to any object, because all kinds share one etcd."""
+        return str(self.get("/api/v1/podtemplates", limit="1")["metadata"]["resourceVersion"])
+
+    def merge(self, path: str, changes: Object) -> None:
+        self._patch(path, "merge-patch+json", changes)
+
+    def delete(self, path: str) -> None:
+        self._client.delete(path).raise_for_status()
+
     def apply(self, collection: str, body: Object) -> None:
         self._patch(f"{collection}/{body['metadata']['name']}", "apply-patch+yaml", body, force="true")
 
     def set_status(self, plural: str, target: Object, status: Object) -> None:
         """For a namespaced object of the core group."""
         path = "/api/v1/namespaces/{namespace}/{plural}/{name}/status".format(plural=plural, **target["metadata"])
-        self._patch(path, "merge-patch+json", {"status": status})
+        self.merge(path, {"status": status})
 
     def close(self) -> None:
         self._client.close()

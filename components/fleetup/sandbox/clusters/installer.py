@@ -22,7 +22,8 @@ class Installer:
         self._api, self._google, self._cluster = api, google, cluster
         self._missing_since: dict[str, float] = {}
 
-    def reconcile(self) -> None:
+    def reconcile(self) -> bool:
+        """Whether any CRD is still to come."""
         installers = self._google.installers(self._cluster.id)
         wanted = {crd_name(kind): (name, kind) for name in sorted(installers) for kind in self._kinds(name)}
         present, now = self._api.names(_CRDS), time.monotonic()
@@ -37,6 +38,7 @@ class Installer:
             self._google.record("install", "crd", self._cluster.name, name)
             self._api.apply(_CRDS, definition(kind))
             del self._missing_since[name]
+        return bool(self._missing_since)
 
     def _kinds(self, installer: str) -> list[Object]:
         kinds: list[Object] = catalogue()[installer]["kinds"]

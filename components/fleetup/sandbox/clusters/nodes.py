@@ -14,7 +14,7 @@ class Nodes:
         self._pod_addresses = map(str, cycle(IPv4Network("198.18.0.0/16").hosts()))
         self._public_addresses = map(str, cycle(IPv4Network("203.0.113.0/24").hosts()))
 
-    def reconcile(self) -> None:
+    def reconcile(self) -> bool:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         for pod in self._api.get("/api/v1/pods", fieldSelector="status.phase=Pending")["items"]:
             self._api.set_status("pods", pod, pod_status(pod["spec"], next(self._pod_addresses), now))
@@ -22,6 +22,7 @@ class Nodes:
             if not service["status"]["loadBalancer"].get("ingress"):
                 address = service["spec"].get("loadBalancerIP") or next(self._public_addresses)
                 self._api.set_status("services", service, {"loadBalancer": {"ingress": [{"ip": address}]}})
+        return False
 
 
 def pod_status(spec: Object, address: str, now: str) -> Object:

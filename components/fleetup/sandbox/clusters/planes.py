@@ -18,6 +18,9 @@ from fleetup.sandbox.clusters.nodes import Nodes
 from fleetup.sandbox.errors import SandboxError
 from fleetup.sandbox.google.cloud import Resource
 from fleetup.sandbox.google.world import Endpoints, Google
+from fleetup.sandbox.networking.claims import Claims
+from fleetup.sandbox.networking.driver import Networking
+from fleetup.sandbox.networking.pace import Pace
 from fleetup.sandbox.processes import Processes
 
 
@@ -30,8 +33,9 @@ class _Plane:
 
 
 class Planes:
-    def __init__(self, folder: Path, programs: Path, processes: Processes, access: Access) -> None:
+    def __init__(self, folder: Path, programs: Path, processes: Processes, access: Access, pace: Pace) -> None:
         self._folder, self._programs, self._processes, self._access = folder, programs, processes, access
+        self._pace, self._claims = pace, Claims()
         self._planes: dict[str, _Plane] = {}
         self._lock = threading.Lock()
         self._closed = False
@@ -48,9 +52,15 @@ class Planes:
                 cleanup.callback(plane.api.close)
                 installer = Installer(plane.api, google, cluster)
                 installer.reconcile()
+                networking = Networking(plane.api, google, cluster, self._claims, self._pace)
+                networking.start()
             except httpx2.HTTPError as error:
                 raise SandboxError(f"the API server of {cluster.name} failed as it started: {error}") from error
-            cleanup.enter_context(running([installer.reconcile, Nodes(plane.api).reconcile]))
+            cleanup.callback(networking.close)
+            controllers = [installer.reconcile, Nodes(plane.api).reconcile, networking.reconcile]
+            cleanup.enter_context(
+                running(controllers, lambda: (plane.api.revision(), len(google.events), self._claims.version))
+            )
             with self._lock:
                 if self._closed:
                     raise SandboxError("the sandbox is closed")

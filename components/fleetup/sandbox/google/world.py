@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from fleetup.sandbox.google import compute, container, hub, projects, rollout
+from fleetup.sandbox.google import compute, container, hub, loadbalancing, projects, rollout
 from fleetup.sandbox.google.cloud import CLUSTER, Cloud, Refusal, Resource
 from fleetup.sandbox.google.properties import UNKNOWN, Properties, get, put
 from fleetup.sandbox.google.rules import Rules
@@ -31,6 +31,7 @@ _RULES = {
         hub.Fleet(),
         hub.Feature(),
         hub.FeatureMembership(),
+        *loadbalancing.RULES,
     )
 }
 _FUNCTIONS = {"gcp:organizations/getProject:getProject": projects.get_project}

@@ -1,0 +1,48 @@
+"""What the controllers of all clusters have made in Google, kept for as long as one object needs it."""
+
+import threading
+from collections.abc import Collection
+
+from fleetup.sandbox.google.world import Google, rules_for
+from fleetup.sandbox.networking.site import Export, Part, Sync
+
+
+class Claims:
+    def __init__(self) -> None:
+        self.version = 0
+        """Grows with each change, which may concern another cluster."""
+        self._syncs: dict[tuple[str, str], Sync] = {}
+        self._lock = threading.Lock()
+
+    def hold(self, google: Google, cluster: str, uid: str, sync: Sync) -> None:
+        """Raises `Refusal`."""
+        with self._lock:
+            before = self._parts()
+            self._syncs[cluster, uid] = sync
+            self._settle(google, before)
+
+    def keep_only(self, google: Google, cluster: str, uids: Collection[str]) -> None:
+        with self._lock:
+            kept = {key: sync for key, sync in self._syncs.items() if key[0] != cluster or key[1] in uids}
+            if len(kept) < len(self._syncs):
+                before, self._syncs = self._parts(), kept
+                self._settle(google, before)
+
+    def exports(self, project: str) -> list[Export]:
+        with self._lock:
+            return [sync.export for sync in self._syncs.values() if sync.export and sync.export.project == project]
+
+    def _parts(self) -> dict[str, Part]:
+        return {rules_for(part.type).id(part.inputs): part for sync in self._syncs.values() for part in sync.parts}
+
+    def _settle(self, google: Google, before: Collection[str]) -> None:
+        self.version += 1
+        wanted = self._parts()
+        for id in before:
+            if id not in wanted:
+                google.delete(id, {})
+        for id, part in wanted.items():
+            if not (found := google.read(id)):
+                google.create(part.type, "", part.inputs)
+            elif found.inputs != part.inputs:
+                google.update(part.type, "", id, part.inputs)
