@@ -25,8 +25,8 @@ def read_manifests(patterns: Sequence[str | Path], *, root: Path, where: str) ->
     seen: set[str] = set()
     for index, pattern in enumerate(patterns):
         try:
-            paths = _find(str(pattern), root)
-        except _NoFiles as error:
+            paths = find_files(str(pattern), root)
+        except NoFiles as error:
             found.problems.append(Problem(f"{where}[{index}]", str(error)))
             continue
         for path in paths:
@@ -71,15 +71,15 @@ def nearest(missing: str, root: Path) -> str:
     return remedy
 
 
-class _NoFiles(Exception):
+class NoFiles(Exception):
     """A pattern gives no file. The message says why."""
 
 
-def _find(pattern: str, root: Path) -> list[Path]:
+def find_files(pattern: str, root: Path) -> list[Path]:
     if not pattern.strip() or "\0" in pattern:
-        raise _NoFiles("this is not a path; name a file, a folder or a glob")
+        raise NoFiles("this is not a path; name a file, a folder or a glob")
     if "://" in pattern:
-        raise _NoFiles("manifests are not read from a URL; download the file and name its path")
+        raise NoFiles("manifests are not read from a URL; download the file and name its path")
     try:
         if os.path.lexists(path := root / pattern):
             files = list(_walk(path, set())) if path.is_dir() else [path]
@@ -89,9 +89,9 @@ def _find(pattern: str, root: Path) -> list[Path]:
             verdict = "matches no manifest file" if glob.escape(pattern) != pattern else "does not exist"
             nothing = "" if files else f'"{pattern}" {verdict}; {nearest(pattern, root)}'
     except OSError as error:
-        raise _NoFiles(f'"{error.filename}" cannot be read ({error.strerror}); check its permissions') from error
+        raise NoFiles(f'"{error.filename}" cannot be read ({error.strerror}); check its permissions') from error
     if not files:
-        raise _NoFiles(nothing)
+        raise NoFiles(nothing)
     return sorted(files)
 
 

@@ -1,0 +1,1 @@
+"""The API server's verdict on an object, reached with no cluster."""

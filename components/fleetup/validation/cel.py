@@ -1,0 +1,105 @@
+"""Compiles and runs one CEL expression as the API server would."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+from cel_expr_python import cel  # type: ignore[import-untyped]
+
+from fleetup.validation.cel_library import FUNCTIONS, RETURN_OPTIONALS
+
+_EXTENSIONS = ("strings", "optional", "sets", "lists", "two-var-comprehensions")
+_LITERAL = "|".join(rf"[rR]{quote}.*?{quote}|{quote}(?:\\.|[^\\])*?{quote}" for quote in ('"""', "'''", '"', "'"))
+_NUMBER = r"(?:\d*\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?"
+_TOKEN = re.compile(rf"[bB]?(?:{_LITERAL})|//[^\n]*|{_NUMBER}|\w+|[=!<>]=|&&|\|\||.", re.DOTALL)
+
+
+class Unevaluated(Exception):
+    """A limit of this evaluator, which says nothing of the object."""
+
+
+class Failed(Exception):
+    """An error at run time, as the API server would have too."""
+
+
+class NoOverload(Failed):
+    """An operation met a type that it does not take."""
+
+
+class Program:
+    def __init__(self, text: str) -> None:
+        self.tokens = [token for token in _TOKEN.findall(text) if token.strip() and not token.startswith("//")]
+        self._compiled: cel.Expression | None = None
+        self._reason = ""
+        environment = _environment()
+        try:
+            self._compiled = _compile(environment, " ".join(_adapted(self.tokens)))
+        except RuntimeError as error:
+            missing = re.search(r"undeclared reference to '([\w.]+)'", str(error))
+            self._reason = f"{missing[1]} is not supported" if missing else "it does not compile here"
+
+    def run(self, value: object) -> Any:
+        if self._compiled is None:
+            raise Unevaluated(self._reason)
+        try:
+            result = self._compiled.eval(data={"self": value})
+            sort, outcome = result.type(), result.value()
+        except RuntimeError as error:
+            reason = "it takes too many steps" if "budget" in str(error) else "it cannot be run here"
+            raise Unevaluated(reason) from None
+        if sort != cel.Type.ERROR:
+            return outcome
+        if "No matching overloads" in outcome:
+            raise NoOverload("a value has the wrong type")
+        # Other errors may quote a value.
+        missing = re.search(r'Key not found in map : "?(\w+)"?$', outcome)
+        raise Failed(
+            f"{missing[1]} is not set" if missing and missing[1] in self.tokens else "a value does not suit it"
+        )
+
+
+@lru_cache(maxsize=8192)
+def program(text: str) -> Program:
+    return Program(text)
+
+
+def _adapted(tokens: list[str]) -> Iterator[str]:
+    """The same expression in terms that this runtime has."""
+    calls: list[str] = []
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if token == "(":
+            calls.append(before)
+        if token == ")" and calls and calls.pop() in RETURN_OPTIONALS:
+            token = ")[?0]"
+        elif token == "substring" and after == "(":
+            token = "substring_"
+        elif token == "oldSelf" and before != ".":
+            token = "dyn(optional.none())"  # only rules with `optionalOldSelf` run on a new object
+        yield token
+
+
+def _compile(environment: cel.Env, source: str) -> cel.Expression:
+    try:
+        return environment.compile(source)
+    except RuntimeError as error:
+        # Kubernetes compares integers with doubles. This runtime does too, but its type checker does not know.
+        if not re.search(r"overload for '_[<>]=?_'", str(error)) or "undeclared" in str(error):
+            raise
+        return environment.compile(source, disable_check=True)
+
+
+@cache
+def _environment() -> cel.Env:
+    overloads = defaultdict(list)
+    for signature, function in FUNCTIONS.items():
+        name, *parameters, result = re.findall(r"[\w.]+", signature)
+        *types, returned = (getattr(cel.Type, each.upper()) for each in (*parameters, result))
+        overloads[name.lstrip(".")].append(cel.Overload(signature, returned, types, name[0] == ".", function))
+    extensions = ", ".join(f"{{name: {name}, version: latest}}" for name in _EXTENSIONS)
+    return cel.NewEnv(
+        config=cel.NewEnvConfigFromYaml(f"extensions: [{extensions}]"),
+        variables={"self": cel.Type.DYN},
+        extensions=[cel.CelExtension("kubernetes", [cel.FunctionDecl(*named) for named in overloads.items()])],
+    )

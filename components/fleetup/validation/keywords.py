@@ -1,0 +1,178 @@
+"""Types, bounds, patterns and the other OpenAPI keywords, checked as JSON Schema and told in plain words."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jsonschema_rs
+
+from fleetup.manifests.scalars import describe
+from fleetup.manifests.values import FieldPath
+from fleetup.problems import nearest
+from fleetup.validation import formats
+from fleetup.validation.decoding import Decoded
+from fleetup.validation.results import Remark
+from fleetup.validation.schema import Schema, UnusableSchema
+
+_TYPES = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+}
+_LIMITS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be greater than {}",
+    "exclusiveMaximum": "must be less than {}",
+    "minLength": "is too short; the fewest characters allowed is {}",
+    "maxLength": "is too long; the most characters allowed is {}",
+    "minItems": "has too few items; the fewest allowed is {}",
+    "maxItems": "has too many items; the most allowed is {}",
+    "minProperties": "has too few fields; the fewest allowed is {}",
+    "maxProperties": "has too many fields; the most allowed is {}",
+}
+_OF_THE_WHOLE_VALUE = ("enum", "anyOf", "oneOf", "not")
+
+
+class Keywords:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = _translated(schema)
+        try:
+            # Draft 7 for `if`, and because it takes 1.0 for an integer, as the API server does.
+            self._validator = jsonschema_rs.Draft7Validator(self._schema, keywords={"server": _AsTheServer})
+        except ValueError as error:
+            raise UnusableSchema(str(error).partition("\n")[0]) from None
+
+    def errors(self, decoded: Decoded, at: FieldPath = ()) -> Iterator[Remark]:
+        mistyped: set[FieldPath] = set()
+        found: list[tuple[str, Remark]] = []
+        for error in self._validator.iter_errors(decoded.value):
+            path, value = _follow(decoded.value, error.instance_path, at)
+            *parents, keyword = error.schema_path
+            if path in decoded.unknown or (keyword in _OF_THE_WHOLE_VALUE and path in decoded.uncertain):
+                continue
+            if keyword == "type":
+                mistyped.add(path)
+            if keyword == "required":
+                remark = Remark((*path, error.kind.as_dict()["property"]), "is required; add it")
+            elif keyword == "server":
+                remark = Remark(path, error.message)
+            else:
+                remark = Remark(path, _explain(str(keyword), _follow(self._schema, parents, ())[1], value))
+            found.append((str(keyword), remark))
+        return (remark for keyword, remark in found if keyword == "type" or remark.path not in mistyped)
+
+
+class _AsTheServer:
+    """The keywords to which the API server gives a meaning of its own."""
+
+    def __init__(self, parent: object, schema: Mapping[str, Any], path: object) -> None:
+        self._pattern, self._format, self._factor = schema["pattern"], schema["format"], schema["multipleOf"]
+
+    def validate(self, value: object) -> None:
+        if isinstance(value, str):
+            if self._pattern and not formats.regex(self._pattern).search(value):
+                raise ValueError(f"must match the pattern {self._pattern}")
+            if (wanted := formats.named(self._format)) and not wanted.accepts(value):
+                raise ValueError(f"must be {wanted.description}")
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            if self._factor and not _is_multiple(value, self._factor):
+                raise ValueError(f"must be a multiple of {self._factor}")
+            if self._format == "int32" and not -(2**31) <= value < 2**31:
+                raise ValueError(f"must fit in 32 bits, from {-(2**31)} to {2**31 - 1}")
+
+
+def _is_multiple(value: float, factor: float) -> bool:
+    if isinstance(value, int) and isinstance(factor, int):
+        return value % factor == 0
+    quotient = value / factor
+    return abs(quotient) < 2**53 and abs(quotient - round(quotient)) <= 1e-9 * abs(quotient)
+
+
+def _translated(schema: Schema) -> dict[str, Any]:
+    if schema.pattern and (reason := formats.regex_error(schema.pattern)):
+        raise UnusableSchema(f"the pattern {schema.pattern} is not RE2: {reason}")
+    types = ["integer", "string"] if schema.int_or_string else [schema.type] if schema.type else []
+    own = {"pattern": schema.pattern, "format": schema.format, "multipleOf": schema.multiple_of}
+    others = schema.additional_properties
+    keywords = {
+        "type": types or None,
+        "enum": schema.enum or None,
+        "properties": {name: _translated(inner) for name, inner in schema.properties.items()} or None,
+        "additionalProperties": _translated(others) if isinstance(others, Schema) else None,
+        "required": sorted(set(schema.required)) or None,
+        "items": schema.items and _translated(schema.items),
+        "exclusiveMinimum" if schema.exclusive_minimum else "minimum": schema.minimum,
+        "exclusiveMaximum" if schema.exclusive_maximum else "maximum": schema.maximum,
+        "minLength": schema.min_length,
+        "maxLength": schema.max_length,
+        "minItems": schema.min_items,
+        "maxItems": schema.max_items,
+        "minProperties": schema.min_properties,
+        "maxProperties": schema.max_properties,
+        "allOf": [_translated(each) for each in schema.all_of] or None,
+        "anyOf": [_translated(each) for each in schema.any_of] or None,
+        "oneOf": [_translated(each) for each in schema.one_of] or None,
+        "not": schema.not_ and _translated(schema.not_),
+        "server": own if any(own.values()) else None,
+    }
+    keywords = {name: value for name, value in keywords.items() if value is not None}
+    if (schema.nullable or not types) and not schema.enum:
+        # The server holds a null against the type and the enum only.
+        return {"if": {"type": "null"}, "else": keywords}
+    return keywords
+
+
+def _follow(value: Any, steps: list[str | int], at: FieldPath) -> tuple[FieldPath, Any]:
+    for step in steps:
+        step = int(step) if isinstance(value, list) else str(step)  # a key such as "80" comes back as a number
+        value, at = value[step], (*at, step)
+    return at, value
+
+
+def _explain(keyword: str, schema: Mapping[str, Any], value: object) -> str:
+    wanted = schema[keyword]
+    if keyword == "type":
+        return wrong_type(wanted, value)
+    if keyword == "enum":
+        choices = [each if isinstance(each, str) and each else json.dumps(each) for each in wanted]
+        close = nearest(value[:80], choices) if isinstance(value, str) else None
+        return f"must be one of: {', '.join(choices)}" + (f'; did you mean "{close}"?' if close else "")
+    if keyword in _LIMITS:
+        return _LIMITS[keyword].format(wanted)
+    if keyword == "not":
+        return f"must not be of this form: {_outline(wanted)}"
+    count = "exactly one" if keyword == "oneOf" else "at least one"
+    return f"must fit {count} of these forms: {' | '.join(map(_outline, wanted))}"
+
+
+def wrong_type(wanted: list[str], value: object) -> str:
+    message = f"must be {' or '.join(_TYPES[name] for name in wanted)}, but is "
+    if "string" in wanted and isinstance(value, bool):
+        return message + "a boolean, as bare y, n, yes, no, on and off are in YAML; put it in quotes"
+    if "string" in wanted and isinstance(value, int | float):
+        return message + "a number; put it in quotes"
+    if isinstance(value, str) and wanted[0] in ("integer", "number", "boolean"):
+        return message + "text; write it without quotes"
+    if wanted == ["array"] and value is not None:
+        return message + f'{describe(value)}; start each item with "- "'
+    return message + ("a fraction" if isinstance(value, float) else describe(value))
+
+
+def _outline(schema: Mapping[str, Any], limit: int = 160) -> str:
+    """One alternative of a schema, short enough for a message."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, list):
+            return [plain(each) for each in part]
+        if not isinstance(part, dict):
+            return part
+        part = dict(part.get("else", part))
+        own = {name: value for name, value in part.pop("server", {}).items() if value}
+        return {name: plain(value) for name, value in part.items()} | own
+
+    text = json.dumps(plain(schema), ensure_ascii=False).replace('"', "")
+    return text if len(text) <= limit else f"{text[:limit]}..."
