@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # For the sandbox: `make demo`, or `fleetup sandbox run -- pulumi up`.
 config:
   gcp:project: fleetup-local
@@ -31,5 +32,24 @@ config:
     shop:
       files: [stacks/manifests/shop.yaml]
       namespace: shop
+      ready: true
     argocd:
       files: [stacks/manifests/argocd.yaml]
+    admin:
+      files: [stacks/manifests/admin.yaml]
+      namespace: admin
+      clusters: [east]
+
+  fleetup:vars: {adminHost: admin.example.com}
+  fleetup:addresses:
+    store: {}
+    admin:
+      dns: {zone: example, name: admin.example.com}
+      certificate: true
+  fleetup:values:
+    vip: {object: MultiClusterIngress/store, namespace: shop, path: $.status.VIP}
+  fleetup:iap:
+    admin:
+      ingress: console
+      namespace: admin
+      members: ["group:ops@example.com"]

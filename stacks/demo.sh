@@ -8,4 +8,8 @@ show() {
     kubectl "$@"
 }
 show --context east get --all-namespaces multiclusterservices,multiclusteringresses,serviceexports,middlewares
+show --context east get --namespace admin ingress
 show --context west get --all-namespaces serviceexports,middlewares
+
+printf '\n$ pulumi stack output iap\n'
+pulumi stack output iap

@@ -23,3 +23,9 @@ def text(value: object, *keys: str) -> str:
     """The string at `keys`, or an empty one."""
     found = dig(value, *keys)
     return found if isinstance(found, str) else ""
+
+
+def any_case(value: object, key: str) -> Any:
+    """For a key whose case no document settles."""
+    pairs = value.items() if isinstance(value, Mapping) else ()
+    return next((each for name, each in pairs if name.lower() == key.lower()), None)

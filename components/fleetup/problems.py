@@ -1,7 +1,8 @@
 """Mistakes in a user's input, as data, so that all of them can be reported at once."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -29,6 +30,15 @@ def refuse(problems: Iterable[Problem]) -> None:
     """Raise `InvalidInput` if there is any problem."""
     if found := list(problems):
         raise InvalidInput(found)
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """Add what the block refuses to `problems`, and go on after it."""
+    try:
+        yield
+    except InvalidInput as error:
+        problems += error.problems
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:

@@ -29,6 +29,8 @@ apiVersion: networking.gke.io/v1
 kind: MultiClusterIngress
 metadata:
   name: store
+  annotations:
+    networking.gke.io/static-ip: ${fleetup.addresses.store.ip}
 spec:
   template:
     spec:

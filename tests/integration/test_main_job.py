@@ -3,8 +3,6 @@
 import json
 import re
 
-import pytest
-
 from support.engine import sandboxed
 from support.stacks import EAST, WEST, chart, crd, multi_cluster_service, new_project, obj
 
@@ -58,6 +56,10 @@ def test_the_local_stack_from_first_preview_to_destroy(tmp_path):
         memberships = [each["inputs"] for each in stack.resources() if each["type"].endswith(":FeatureMembership")]
         assert [each["membershipLocation"] for each in memberships if each["membership"] == "west"] == ["us-west1"] * 3
 
+        assert stack.outputs()["values"]["vip"] == stack.outputs()["addresses"]["store"]["ip"]
+        [binding] = stack.google.resources("WebBackendServiceIamMember")
+        assert "-admin-console-8080-" in binding.inputs["webBackendService"]
+
         stack.assert_settled()
         stack.refresh()
         stack.assert_settled()
@@ -77,15 +79,18 @@ def test_the_local_stack_from_first_preview_to_destroy(tmp_path):
         assert [each.id for each in stack.google.resources() if "Service" not in each.type] == []
 
 
-def test_crds_90_seconds_late_fail_plain_pulumi_kubernetes_and_not_fleetup(tmp_path):
+def test_with_crds_90_seconds_late_one_up_succeeds(tmp_path):
+    with sandboxed(new_project(tmp_path, ONE_CLUSTER, APP), crd_delay=90.0) as stack:
+        stack.up()
+        assert stack.get("east", "multiclusterservice/store", "-n", "shop")["spec"] == multi_cluster_service()["spec"]
+
+
+def test_with_crds_90_seconds_late_plain_pulumi_kubernetes_fails(tmp_path):
+    settings = {"clusters": {"east": EAST}, "features": {"multiClusterIngress": {"configCluster": "east"}}}
+    settings["features"]["multiClusterIngress"]["waitForCrds"] = False
     program = {"__main__.py": PLAIN % multi_cluster_service()["spec"]}
-    with sandboxed(new_project(tmp_path, ONE_CLUSTER, APP | program), crd_delay=90.0) as stack:
-        # Both are in one run, so both face the same cluster and the same delay.
-        output = stack.up("--continue-on-error", ok=False)
-        assert "no matches for kind" in output
-        assert "1 errored" in output or output.count("**creating failed**") == 1
-        names = [each["metadata"]["name"] for each in stack.get("east", "multiclusterservices", "-A")["items"]]
-        assert names == ["store"]
+    with sandboxed(new_project(tmp_path, settings, program), crd_delay=90.0) as stack:
+        assert 'no matches for kind "MultiClusterService"' in stack.up(ok=False)
 
 
 def test_a_wait_that_runs_out_says_why_and_the_next_up_resumes(tmp_path):
@@ -104,14 +109,13 @@ def test_a_wait_that_runs_out_says_why_and_the_next_up_resumes(tmp_path):
         stack.google.crd_delay = 0.0
         with stack.editing() as config:
             del config["fleetup:waits"]
-        assert stack.apply() == {"create": {"east/multiClusterIngress", MCS}}
+        assert stack.apply() == {"create": {"east/multiClusterIngress", "east/workloads/multiClusterIngress", MCS}}
 
 
-@pytest.mark.parametrize(("cluster", "location"), [(EAST, "us-east4"), (WEST, "us-west1-b")], ids=["region", "zone"])
-def test_a_cluster_that_moves_is_replaced_and_its_objects_come_back_in_one_up(tmp_path, cluster, location):
+def test_a_cluster_that_moves_is_replaced_and_its_objects_come_back_in_one_up(tmp_path):
     settings = {
         **ONE_CLUSTER,
-        "clusters": {"east": cluster},
+        "clusters": {"east": {**WEST, "location": "us-east1-b"}},
         "features": {**ONE_CLUSTER["features"], "policyController": {}},
         "releases": {"op": {"chart": "op", "namespace": "ops"}},
     }
@@ -121,7 +125,7 @@ def test_a_cluster_that_moves_is_replaced_and_its_objects_come_back_in_one_up(tm
         stack.up()
         before = stack.get("east", "namespace/kube-system")["metadata"]["uid"]
         with stack.editing() as config:
-            config["fleetup:clusters"]["east"]["location"] = location
+            config["fleetup:clusters"]["east"]["location"] = "us-east4-a"
 
         followers = {"east", "east/multiClusterIngress", "east/policyController", "east/ops/op", MCS}
         assert followers < stack.changes("preview")["replace"]

@@ -51,7 +51,7 @@ class Deployment:
         return self.run("pulumi", "stack", "export", *flags)
 
     def resources(self):
-        return json.loads(self.export())["deployment"].get("resources", [])
+        return (json.loads(self.export())["deployment"] or {}).get("resources", [])
 
     def outputs(self):
         return json.loads(self.run("pulumi", "stack", "output", "--json", "--show-secrets"))

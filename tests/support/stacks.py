@@ -60,3 +60,28 @@ def new_project(root, settings=None, files=None):
         write(root, {"stacks/Pulumi.local.yaml": yaml.safe_dump({"config": config_of(settings)})})
     write(root, files or {})
     return root
+
+
+def service(name, port=8080, *, iap="iap", **spec):
+    annotations = {"cloud.google.com/backend-config": json.dumps({"default": iap})} if iap else {}
+    annotations |= {} if spec.get("type") == "NodePort" else {"cloud.google.com/neg": '{"ingress": true}'}
+    spec = {"selector": {"app": name}, "ports": [{"name": "http", "port": port}], **spec}
+    return obj("v1", "Service", name, metadata={"annotations": annotations}, spec=spec)
+
+
+def backend_config(name="iap", enabled=True):
+    return obj("cloud.google.com/v1", "BackendConfig", name, spec={"iap": {"enabled": enabled}})
+
+
+def ingress(name, backends, gke_class="gce"):
+    """`backends` maps each Service to its port's number or name."""
+    paths = [
+        {
+            "path": f"/{each}",
+            "pathType": "Prefix",
+            "backend": {"service": {"name": each, "port": {"number" if isinstance(port, int) else "name": port}}},
+        }
+        for each, port in backends.items()
+    ]
+    metadata = {"annotations": {"kubernetes.io/ingress.class": gke_class}}
+    return obj("networking.k8s.io/v1", "Ingress", name, metadata=metadata, spec={"rules": [{"http": {"paths": paths}}]})

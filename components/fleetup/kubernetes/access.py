@@ -37,6 +37,10 @@ class ClusterAccess(pulumi.ComponentResource):
         self.name = name
         self.declared: dict[Step, Sequence[pulumi.Resource]] = {}
         """What the program has put on this cluster so far. Later components derive their order from it."""
+        self.sent: dict[Step, object] = {}
+        """The body of each of those objects and releases, so that a wait can tell when one changes."""
+        self.facts = {"name": name}
+        """For `${fleetup.cluster.FACT}`."""
         self._cluster = cluster
         self._context = context
         self._kubeconfig = pulumi.Output.secret(kubeconfig)  # it may hold a token
@@ -66,7 +70,7 @@ class ClusterAccess(pulumi.ComponentResource):
             opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
             name = f"{self.name}/{source.name}"
             crd_wait = CrdWait(name, access=self, kinds=source.kinds, timeout=timeout, hint=source.hint, opts=opts)
-        self.declared[SourceStep(self.name, source, waited=wait, timeout=timeout)] = [crd_wait] if crd_wait else after
+        self.declared[SourceStep(self.name, source, timeout)] = [crd_wait] if crd_wait else after
         return crd_wait
 
     def tied(self, value: T) -> pulumi.Input[T]:

@@ -1,8 +1,9 @@
 """A Helm release as a resource of the Kubernetes provider."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pulumi
 from pulumi_kubernetes.helm import v3
@@ -15,7 +16,9 @@ from fleetup.planning.steps import ReleaseStep
 T = TypeVar("T")
 
 
-def declare_release(step: ReleaseStep, access: ClusterAccess, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
+def declare_release(
+    step: ReleaseStep, values: Mapping[str, Any], access: ClusterAccess, opts: pulumi.ResourceOptions
+) -> pulumi.CustomResource:
     """`v3.Release` is in a preview with no cluster and runs hooks; `v4.Chart` does neither."""
     entry, spec = step.entry, step.entry.spec
 
@@ -28,6 +31,7 @@ def declare_release(step: ReleaseStep, access: ClusterAccess, opts: pulumi.Resou
         description = f"chart {chart_digest(entry.root / chart)}"
         # Relative, so that moving the checkout changes nothing.
         chart = f"./{Path(os.path.relpath(entry.root / chart)).as_posix()}"
+    access.sent[step] = [chart, spec.version, description, guarded(values)]
     return v3.Release(
         step.name,
         name=access.tied(entry.release_name),
@@ -36,7 +40,7 @@ def declare_release(step: ReleaseStep, access: ClusterAccess, opts: pulumi.Resou
         version=spec.version,
         description=description,
         repository_opts=v3.RepositoryOptsArgs(repo=guarded(spec.repo)) if spec.repo else None,
-        values=guarded(entry.values),
+        values=guarded(values),
         allow_null_values=True,  # as in Helm, null removes one of the chart's defaults
         timeout=parse_duration(spec.timeout),
         opts=opts.merge(pulumi.ResourceOptions(provider=access.provider)),

@@ -1,5 +1,6 @@
 """An object of any kind as a resource of the Kubernetes provider."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -13,18 +14,26 @@ _SDK_VERSION = version("pulumi_kubernetes")
 _NAMESPACE_PATCH = "kubernetes:core/v1:NamespacePatch"
 # A version is part of a URN, so an object that moves to another must be found under the old one.
 _USUAL_VERSIONS = ("v1alpha1", "v1alpha2", "v1alpha3", "v1beta1", "v1beta2", "v1", "v2beta2", "v2")
+# The provider would fail a Service with no pods, and give an Ingress ten minutes. `ready` waits for them on request.
+_UNAWAITED = (Kind("Service"), Kind("Ingress", "networking.k8s.io"))
 _SECRET_FIELDS = ("data", "stringData")
 
 
-def declare_object(step: ObjectStep, access: ClusterAccess, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
+def declare_object(
+    step: ObjectStep, written: Mapping[str, Any], access: ClusterAccess, opts: pulumi.ResourceOptions
+) -> pulumi.CustomResource:
     """The SDK's own class for custom resources would drop every top-level field but `spec`."""
     kind = step.manifest.kind
-    metadata = {key: value for key, value in step.manifest.body["metadata"].items() if key != "namespace"}
+    metadata = {key: value for key, value in written["metadata"].items() if key != "namespace"}
     if step.namespace:
         metadata["namespace"] = step.namespace
-    body: dict[str, Any] = {**step.manifest.body, "metadata": access.tied(metadata)}
+    annotations = metadata.get("annotations") or {}
+    if kind.any_version in _UNAWAITED and isinstance(annotations, Mapping) and "pulumi.com/waitFor" not in annotations:
+        metadata["annotations"] = {"pulumi.com/skipAwait": "true", **annotations}
     secrets = [field for field in _SECRET_FIELDS if kind.any_version == Kind("Secret")]
-    body |= {field: pulumi.Output.secret(body[field]) for field in secrets if field in body}
+    hidden = {field: pulumi.Output.secret(written[field]) for field in secrets if field in written}
+    access.sent[step] = sent = {**written, **hidden, "metadata": metadata}
+    body = {**sent, "metadata": access.tied(metadata)}
     own = pulumi.ResourceOptions(
         provider=access.provider,
         version=_SDK_VERSION,

@@ -1,131 +1,102 @@
 """Releases and objects on clusters, in the order that a plan derives."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import pulumi
 
 from fleetup.kubernetes.access import ClusterAccess
 from fleetup.kubernetes.helm import declare_release
+from fleetup.kubernetes.late import filled
 from fleetup.kubernetes.objects import declare_namespace, declare_object
-from fleetup.kubernetes.waits import CrdWait
-from fleetup.manifests.files import manifests_from, read_manifests
-from fleetup.planning.entries import Entry, ManifestEntry, read_release
-from fleetup.planning.plan import plan
-from fleetup.planning.steps import MilestoneStep, NamespaceStep, ObjectStep, OutsideStep, ReleaseStep, Step, WaitStep
+from fleetup.kubernetes.waits import CrdWait, TargetWait, revision_of
+from fleetup.planning.plan import Plan
+from fleetup.planning.steps import (
+    MilestoneStep,
+    NamespaceStep,
+    ObjectStep,
+    OutsideStep,
+    ReleaseStep,
+    Step,
+    TargetStep,
+    WaitStep,
+)
 from fleetup.plugin import PluginResource
-from fleetup.problems import refuse
-from fleetup.refusal import refusing
-from fleetup.spec.project import Project
 from fleetup.spec.waits import WaitsSpec
-from fleetup.spec.workloads import ReleaseSpec
 
-Clusters = ClusterAccess | Sequence[ClusterAccess]
-"""One cluster gets everything. Of several, each gets what can work there."""
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a plan refers to but does not make."""
+
+    clusters: Mapping[str, ClusterAccess]
+    waits: WaitsSpec
+    late: Mapping[str, pulumi.Input[Any]]
+    """By a reference's name."""
+    outside: Mapping[OutsideStep, Sequence[pulumi.Resource]] = field(default_factory=dict)
+
+    @property
+    def declared(self) -> dict[str, list[Step]]:
+        return {key: list(cluster.declared) for key, cluster in self.clusters.items()}
+
+    def resources_of(self, step: Step) -> Sequence[pulumi.Resource]:
+        return self.outside[step] if isinstance(step, OutsideStep) else self.clusters[step.cluster].declared[step]
 
 
 class Workloads(pulumi.ComponentResource):
-    """Many entries at once. They also follow whatever earlier components have put on the same clusters."""
+    """A plan's steps as resources."""
 
-    def __init__(
-        self,
-        name: str,
-        entries: Sequence[Entry],
-        *,
-        access: Clusters,
-        waits: WaitsSpec | None = None,
-        outside: Mapping[str, Sequence[pulumi.Resource]] | None = None,
-        opts: pulumi.ResourceOptions | None = None,
-    ) -> None:
-        self._clusters = {each.name: each for each in ([access] if isinstance(access, ClusterAccess) else access)}
-        named = {OutsideStep("", key): resources for key, resources in (outside or {}).items()}
-        with refusing():
-            earlier = {key: list(cluster.declared) for key, cluster in self._clusters.items()}
-            planned = plan(entries, earlier, outside=list(named))
-            refuse(planned.problems)
+    _token = "fleetup:kubernetes:Workloads"
 
-        super().__init__(self._type_token, name, None, opts)
+    def __init__(self, name: str, plan: Plan, around: Surroundings, opts: pulumi.ResourceOptions | None) -> None:
+        super().__init__(self._token, name, None, opts)
         self.resources: dict[str, pulumi.CustomResource] = {}
         """Everything that it made, by name: `cluster/group/Kind/namespace/name` for an object."""
-        self._waits = waits or WaitsSpec()
-        self._prefix = name
+        self.values: dict[str, pulumi.Output[Any]] = {}
+        self._prefix, self._around, self._late = name, around, dict(around.late)
         # A component's own `depends_on` does not reach its children, so it would not order their deletion.
         inherited = pulumi.ResourceOptions(parent=self, depends_on=opts.depends_on if opts else None)
-        for step in planned.steps:
-            after = [
-                resource
-                for first in step.after
-                for resource in (named[first] if isinstance(first, OutsideStep) else self._made(first))
-            ]
+        for step in plan.steps:
+            after = [resource for first in step.after for resource in around.resources_of(first)]
             resource = self._declare(step, inherited.merge(pulumi.ResourceOptions(depends_on=after)))
-            self._clusters[step.cluster].declared[step] = [resource]
+            around.clusters[step.cluster].declared[step] = [resource]
             self.resources[resource.pulumi_resource_name] = resource
         self.register_outputs({})
 
-    _type_token = "fleetup:kubernetes:Workloads"
-
-    def _made(self, step: Step) -> Sequence[pulumi.Resource]:
-        return self._clusters[step.cluster].declared[step]
-
     def _declare(self, step: Step, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
-        access, prefix = self._clusters[step.cluster], f"{step.cluster}/{self._prefix}"
+        access, prefix = self._around.clusters[step.cluster], f"{step.cluster}/{self._prefix}"
         match step:
-            case ObjectStep():
-                return declare_object(step, access, opts)
+            case ObjectStep(manifest=manifest):
+                return declare_object(step, self._filled(step, manifest.body), access, opts)
             case NamespaceStep():
                 return declare_namespace(step, access, self)
             case ReleaseStep():
-                return declare_release(step, access, opts)
-            case WaitStep(label=label, kinds=kinds, hint=hint):
-                timeout = step.timeout or self._waits.crd_timeout
+                return declare_release(step, self._filled(step, step.values), access, opts)
+            case WaitStep():
                 return CrdWait(
-                    f"{prefix}/{label}", access=access, kinds=list(kinds), timeout=timeout, hint=hint, opts=opts
+                    f"{prefix}/{step.label}",
+                    access=access,
+                    kinds=list(step.kinds),
+                    timeout=step.timeout or self._around.waits.crd_timeout,
+                    hint=step.hint,
+                    samples=[step.samples[kind] for kind in sorted(step.samples)],
+                    # An upgrade restarts a release's webhooks.
+                    revision=revision_of([access.sent[each] for each in step.after if isinstance(each, ReleaseStep)]),
+                    opts=opts,
                 )
+            case TargetStep(label=label, targets=targets):
+                timeout, watched = self._around.waits.object_timeout, list(step.after)
+                wait = TargetWait(
+                    f"{prefix}/{label}", targets, access=access, watched=watched, timeout=timeout, opts=opts
+                )
+                if label.startswith("values/"):
+                    key = label.removeprefix("values/")
+                    self.values[key] = self._late[f"values.{key}"] = wait.value
+                return wait
             case MilestoneStep():
-                return PluginResource("Milestone", f"{prefix}/{step.key}", {}, opts)
+                return PluginResource("Milestone", f"{prefix}/manifests/{step.key}", {}, opts)
         raise TypeError(step)
 
-
-class Manifests(Workloads):
-    """Objects of any kind, from files, folders, globs or dicts. A dict's values may be `Output`s."""
-
-    _type_token = "fleetup:kubernetes:Manifests"
-
-    def __init__(
-        self,
-        name: str,
-        *,
-        access: Clusters,
-        files: Sequence[str | Path] = (),
-        objects: Sequence[Mapping[str, Any]] = (),
-        namespace: str = "default",
-        waits: WaitsSpec | None = None,
-        opts: pulumi.ResourceOptions | None = None,
-    ) -> None:
-        with refusing():
-            read, file_problems = read_manifests(files, root=Project.find(Path.cwd()).root, where=f"{name}.files")
-            given, dict_problems = manifests_from(objects, where=f"{name}.objects")
-            refuse([*file_problems, *dict_problems])
-        entry = ManifestEntry(key=name, where=name, namespace=namespace, objects=[*read, *given])
-        super().__init__(name, [entry], access=access, waits=waits, opts=opts)
-
-
-class Release(Workloads):
-    """A Helm release. Components declared after it wait for the kinds that it brings."""
-
-    _type_token = "fleetup:kubernetes:Release"
-
-    def __init__(
-        self,
-        name: str,
-        spec: ReleaseSpec,
-        *,
-        access: Clusters,
-        waits: WaitsSpec | None = None,
-        opts: pulumi.ResourceOptions | None = None,
-    ) -> None:
-        with refusing():
-            entry, problems = read_release(name, spec, root=Project.find(Path.cwd()).root, where=name)
-            refuse(problems)
-        super().__init__(name, [entry], access=access, waits=waits, opts=opts)
+    def _filled(self, step: Step, data: Mapping[str, Any]) -> Mapping[str, Any]:
+        return dict(filled(data, self._late)) if step.uses else data

@@ -1,8 +1,10 @@
 """The steps of one cluster, and the edges that follow from what its objects are."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from fleetup.kinds import Kind
+from fleetup.manifests.objects import Manifest
 from fleetup.planning import builtin
 from fleetup.planning.steps import NAMESPACE, NamespaceStep, ObjectStep, ReleaseStep, SourceStep, Step, WaitStep
 from fleetup.planning.suppliers import Supplier, Suppliers
@@ -21,8 +23,13 @@ class ClusterPlan:
         self.name = name
         self.steps: list[Step] = []
         self.suppliers = Suppliers(earlier)
+        self._earlier = earlier
         self._named: dict[str, Named] = {step.name: step for step in earlier if isinstance(step, Named)}
         self._waits: dict[str, WaitStep] = {}
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return [*self._earlier, *self.steps]
 
     def add(self, step: ObjectStep | ReleaseStep) -> Step:
         """Return the step that stands for it: the same object listed twice is one object."""
@@ -51,21 +58,16 @@ class ClusterPlan:
             if manifest.kind == NAMESPACE and manifest.name != step.entry.namespace
         }
         for step in list(self.steps):
-            if isinstance(step, ObjectStep):
-                namespaces, kinds = [step.namespace], [step.manifest.kind]
-            elif isinstance(step, ReleaseStep):
-                namespaces = [step.entry.namespace, *(manifest.namespace for manifest in step.entry.installs)]
-                # A chart may choose its versions by what the cluster serves.
-                used = (manifest.kind.any_version for manifest in step.entry.installs)
-                kinds = [kind for kind in used if kind not in step.entry.supplies and "." in kind.group]
-            else:
-                continue
-            for namespace in dict.fromkeys(namespaces):
+            for namespace in dict.fromkeys(_namespaces(step)):
                 if namespace and namespace not in builtin.SYSTEM_NAMESPACES:
                     # Helm refuses a namespace of its chart that someone else has made.
                     maker = from_charts.get(namespace) or self._namespace(namespace)
                     step.follow(*([] if maker is step else [maker]))
-            step.follow(*(self._wait_for(kind) for kind in dict.fromkeys(kinds) if not builtin.is_builtin(kind)))
+            for kind, sample in _custom_kinds(step):
+                wait = self._wait_for(kind)
+                step.follow(wait)
+                if sample and kind not in wait.samples:
+                    wait.samples[kind] = _known_part(sample)
 
     def likely_edges(self) -> Iterator[tuple[Step, list[Step]]]:
         """Each step with those it should follow, unless the user's `after` or a sure edge says the opposite."""
@@ -80,6 +82,9 @@ class ClusterPlan:
         for wait in self._waits.values():
             if not wait.after:
                 yield wait, list(self.suppliers.unread)
+            # A dry run reaches no webhook while its namespace is absent.
+            homes = (NamespaceStep(self.name, each["metadata"]["namespace"]).name for each in wait.samples.values())
+            yield wait, [self._named[name] for name in homes if name in self._named]
 
     def _namespace(self, namespace: str) -> Step:
         implicit = NamespaceStep(self.name, namespace)
@@ -87,11 +92,8 @@ class ClusterPlan:
             self.steps.append(implicit)
         return self._named[implicit.name]
 
-    def _wait_for(self, kind: Kind) -> Step:
+    def _wait_for(self, kind: Kind) -> WaitStep:
         suppliers = self.suppliers.of(kind)
-        for step in suppliers:
-            if isinstance(step, SourceStep) and step.waited and _covers(step.source.kinds, kind):
-                return step
         wait = _wait(self.name, kind, suppliers)
         if self._waits.setdefault(wait.label, wait) is wait:
             self.steps.append(wait)
@@ -101,8 +103,37 @@ class ClusterPlan:
         return wait
 
 
-def _covers(waited: Iterable[Kind], kind: Kind) -> bool:
-    return any(kind in (each, each.any_version) for each in waited)
+def _namespaces(step: Step) -> list[str]:
+    if isinstance(step, ReleaseStep):
+        return [step.entry.namespace, *(manifest.namespace for manifest in step.entry.installs)]
+    return [step.namespace] if isinstance(step, ObjectStep) else []
+
+
+def _custom_kinds(step: Step) -> Iterator[tuple[Kind, Mapping[str, Any] | None]]:
+    """Each that the step uses, with an object of it that may be kept in state."""
+    if isinstance(step, ObjectStep) and not builtin.is_builtin(step.manifest.kind):
+        yield step.manifest.kind, _in_namespace(step.manifest, step.namespace)
+    elif isinstance(step, ReleaseStep):
+        for manifest in step.entry.installs:
+            kind = manifest.kind.any_version  # a chart may choose its versions by what the cluster serves
+            if "." in kind.group and not builtin.is_builtin(kind) and kind not in step.entry.supplies:
+                sample = _in_namespace(manifest, manifest.namespace or step.entry.namespace)
+                yield kind, None if step.entry.is_secret else sample
+
+
+def _in_namespace(manifest: Manifest, namespace: str) -> dict[str, Any]:
+    return {**manifest.body, "metadata": {**manifest.body["metadata"], "namespace": namespace}}
+
+
+def _known_part(value: Any) -> Any:
+    """Without what is late or secret."""
+
+    def is_known(each: object) -> bool:
+        return each is None or isinstance(each, str | int | float | Mapping | list | tuple)
+
+    if isinstance(value, Mapping):
+        return {key: _known_part(each) for key, each in value.items() if is_known(each)}
+    return [_known_part(each) for each in value if is_known(each)] if isinstance(value, list | tuple) else value
 
 
 def _wait(cluster: str, kind: Kind, suppliers: Sequence[Supplier]) -> WaitStep:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +11,17 @@ from typing import Any
 from fleetup import lookup
 from fleetup.kinds import Kind
 from fleetup.manifests.charts import ChartContents, read_chart
+from fleetup.manifests.files import read_manifests
 from fleetup.manifests.objects import Manifest
 from fleetup.manifests.values import unsendable
 from fleetup.manifests.yaml import read_mapping
 from fleetup.planning.definitions import definitions
-from fleetup.problems import InvalidInput, Problem
+from fleetup.planning.references import Variables
+from fleetup.problems import InvalidInput, Problem, collecting
 from fleetup.spec.merge import merge
-from fleetup.spec.workloads import ReleaseSpec
+from fleetup.spec.values import ValueSpec
+from fleetup.spec.workloads import ManifestsSpec, ReleaseSpec
+from fleetup.validation.sources import read_crds
 
 _RELEASE_NAME = re.compile(r"(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
@@ -37,6 +42,7 @@ class ManifestEntry(Entry):
     crds: Sequence[Manifest] = ()
     """For checking only: never applied."""
     validate: bool = True
+    ready: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,37 +75,69 @@ class ReleaseEntry(Entry):
                 yield manifest
 
 
+@dataclass(frozen=True)
+class ValueEntry:
+    key: str
+    where: str
+    spec: ValueSpec
+
+
+def read_entry(key: str, spec: ManifestsSpec, root: Path, where: str, problems: list[Problem]) -> ManifestEntry:
+    """Whatever can be read. Mistakes are added to `problems`."""
+    objects, found = read_manifests(spec.files, root=root, where=f"{where}.files")
+    crds, unusable = read_crds(spec.crds, root=root, where=f"{where}.crds")
+    problems += found + unusable
+    return ManifestEntry(
+        key=key,
+        where=where,
+        namespace=spec.namespace,
+        clusters=spec.clusters,
+        after=spec.after,
+        objects=objects,
+        crds=crds,
+        validate=spec.check,
+        ready=spec.ready,
+    )
+
+
 def read_release(
-    key: str, spec: ReleaseSpec, *, root: Path, where: str, is_secret: bool = False
-) -> tuple[ReleaseEntry, list[Problem]]:
-    problems: list[Problem] = []
+    key: str,
+    spec: ReleaseSpec,
+    root: Path,
+    where: str,
+    problems: list[Problem],
+    *,
+    variables: Variables,
+    is_secret: bool = False,
+) -> ReleaseEntry:
+    """Whatever can be read. Mistakes are added to `problems`."""
     name = spec.name or key
     if not _RELEASE_NAME.fullmatch(name):
         remedy = "set `name` to at most 53 lower-case letters, digits, hyphens and dots"
         problems.append(Problem(where, f'Helm refuses "{name}" as the name of a release; {remedy}'))
     values: dict[str, Any] = {}
     for file in spec.values_files:
-        try:
+        with collecting(problems):
             values = merge(values, read_mapping(root / file, file), keep_nulls=True)
-        except InvalidInput as error:
-            problems += error.problems
     values = merge(values, spec.values, keep_nulls=True)
     problems += (Problem(f"{where}.values", message) for _, message in unsendable(values))
-    try:
+
+    # The chart is rendered once, as for its first cluster. The plan reports a bad reference.
+    typical, contents = values, ChartContents()
+    with suppress(InvalidInput):
+        typical = variables.on(min(spec.clusters or variables.of_cluster, default="")).in_data(values, str)
+    with collecting(problems):
         contents = read_chart(
             spec.chart,
             repo=spec.repo,
             version=spec.version,
             release=name,
             namespace=spec.namespace,
-            values=values,
+            values=typical,
             root=root,
             where=f"{where}.chart",
         )
-    except InvalidInput as error:
-        problems += error.problems
-        contents = ChartContents()
-    entry = ReleaseEntry(
+    return ReleaseEntry(
         key=key,
         where=where,
         namespace=spec.namespace,
@@ -111,4 +149,3 @@ def read_release(
         contents=contents,
         is_secret=is_secret,
     )
-    return entry, problems

@@ -14,7 +14,7 @@ def in_order(steps: Sequence[Step]) -> list[Step]:
         return [step for step in TopologicalSorter({step: step.after for step in steps}).static_order() if step in own]
     except CycleError as error:
         chain = ", which comes before ".join(map(str, error.args[1]))
-        raise InvalidInput([Problem("after", f"the order is a circle: {chain}; remove one `after`")]) from None
+        raise InvalidInput([Problem("order", f"it is a circle: {chain}; remove one `after` or reference")]) from None
 
 
 def add_unless_circular(steps: Sequence[Step], wishes: Iterable[tuple[Step, Sequence[Step]]]) -> None:

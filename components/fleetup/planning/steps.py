@@ -1,10 +1,13 @@
 """The steps of a plan. Each becomes one resource, and its name is part of the state format."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from fleetup.kinds import Kind, KindSource
 from fleetup.manifests.objects import Manifest
 from fleetup.planning.entries import ManifestEntry, ReleaseEntry
+from fleetup.targets import Target
 
 NAMESPACE = Kind("Namespace", "", "v1")
 
@@ -20,6 +23,8 @@ class Step:
     cluster: str
     after: "dict[Step, None]" = field(default_factory=dict, init=False, repr=False)
     """An ordered set, so that every run gives the same plan."""
+    uses: set[str] = field(default_factory=set, init=False, repr=False)
+    """The names that it refers to, as in `values.vip`."""
 
     def follow(self, *steps: "Step") -> None:
         self.after.update(dict.fromkeys(steps))
@@ -30,14 +35,12 @@ class SourceStep(Step):
     """A source of kinds that is declared outside the plan."""
 
     source: KindSource
-    waited: bool = False
-    """Whether its own wait covers `source.kinds`."""
     timeout: str | None = None
 
 
 @dataclass(eq=False)
 class OutsideStep(Step):
-    """A target of `after` that is declared outside the plan, such as a feature."""
+    """Something declared outside the plan: a feature by its key, or an address as `addresses.KEY`."""
 
     name: str
 
@@ -75,6 +78,7 @@ class ObjectStep(Step):
 @dataclass(eq=False)
 class ReleaseStep(Step):
     entry: ReleaseEntry
+    values: Mapping[str, Any]
 
     @property
     def name(self) -> str:
@@ -92,9 +96,22 @@ class WaitStep(Step):
     hint: str
     timeout: str | None = None
     kinds: set[Kind] = field(default_factory=set)
+    samples: dict[Kind, dict[str, Any]] = field(default_factory=dict)
+    """An object of each kind for a dry run, which shows whether its webhooks answer."""
 
     def __str__(self) -> str:
         return f"the wait for {', '.join(map(str, sorted(self.kinds)))}"
+
+
+@dataclass(eq=False)
+class TargetStep(Step):
+    """A wait for objects. It runs again when the stack changes an object or release that it follows."""
+
+    label: str
+    targets: list[Target]
+
+    def __str__(self) -> str:
+        return f"the wait {self.label}"
 
 
 @dataclass(eq=False)

@@ -1,14 +1,17 @@
 """What each resource of the plugin does. Type tokens and property names are part of the state format."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from fleetup.durations import parse_duration
 from fleetup.kinds import Kind
+from fleetup.targets import load_targets
 from fleetup.waiting.api import Api
 from fleetup.waiting.errors import NotYet, WaitFailed
 from fleetup.waiting.kinds import missing_kinds, wait_for_kinds, wait_for_server
 from fleetup.waiting.loop import Report
+from fleetup.waiting.objects import Absent, Observer, wait_for_objects
 
 Properties = Mapping[str, Any]
 
@@ -17,11 +20,15 @@ class Behaviour:
     """A resource's life. As it stands it does nothing, which is all that a milestone needs."""
 
     replaced_by: ClassVar[frozenset[str]] = frozenset({"clusterId"})
-    unaffected_by: ClassVar[frozenset[str]] = frozenset({"timeout", "hint"})
+    unaffected_by: ClassVar[frozenset[str]] = frozenset({"timeout", "hint", "samples"})
     """These say how to wait and not what for, so a change is no reason to wait again."""
 
     async def apply(self, inputs: Properties, report: Report) -> Properties:
         """Create or update, and return the outputs that are not inputs."""
+        return {}
+
+    def foresee(self, state: Properties, inputs: Properties) -> Properties:
+        """The outputs that a preview may take to outlast an update. All others are unknown."""
         return {}
 
     async def refresh(self, state: Properties) -> Properties | None:
@@ -61,10 +68,35 @@ class ApiWait(_ClusterWait):
 
 class CrdWait(_ClusterWait):
     async def wait(self, api: Api, inputs: Properties, timeout: float, report: Report) -> None:
-        await wait_for_kinds(api, _kinds(inputs), timeout=timeout, report=report, hint=inputs.get("hint", ""))
+        hint, samples = inputs.get("hint", ""), json.loads(inputs.get("samples", "[]"))
+        await wait_for_kinds(api, _kinds(inputs), timeout=timeout, report=report, hint=hint, samples=samples)
 
     async def look(self, api: Api, state: Properties) -> Properties | None:
         return None if await missing_kinds(api, _kinds(state)) else state
+
+
+class ObjectWait(_ClusterWait):
+    async def wait(self, api: Api, inputs: Properties, timeout: float, report: Report) -> Properties:
+        values = await wait_for_objects(api, load_targets(inputs["targets"]), timeout=timeout, report=report)
+        return _result(values[0])
+
+    def foresee(self, state: Properties, inputs: Properties) -> Properties:
+        # An edit to an Ingress hardly ever renames a backend, and an unknown name would show its bindings as replaced.
+        is_same_backend = state["targets"] == inputs["targets"] and load_targets(state["targets"])[0].backend
+        return {"result": state["result"]} if is_same_backend else {}
+
+    async def look(self, api: Api, state: Properties) -> Properties | None:
+        observer, values = Observer(api), []
+        for target in load_targets(state["targets"]):
+            try:
+                values.append(await observer.value(target))
+            except Absent:
+                return None
+        return {**state, **_result(values[0])}
+
+
+def _result(value: object) -> Properties:
+    return {"result": json.dumps(value, sort_keys=True)}
 
 
 def _kinds(properties: Properties) -> list[Kind]:
@@ -74,5 +106,6 @@ def _kinds(properties: Properties) -> list[Kind]:
 RESOURCES: Mapping[str, Behaviour] = {
     "fleetup:index:ApiWait": ApiWait(),
     "fleetup:index:CrdWait": CrdWait(),
+    "fleetup:index:ObjectWait": ObjectWait(),
     "fleetup:index:Milestone": Behaviour(),
 }

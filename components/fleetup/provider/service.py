@@ -31,7 +31,7 @@ class Service(provider_pb2_grpc.ResourceProviderServicer):
         return plugin_pb2.PluginInfo()  # no version: an upgrade of the library must not show as a change
 
     async def Configure(self, request: provider_pb2.ConfigureRequest, context: Context) -> Any:
-        return provider_pb2.ConfigureResponse()
+        return provider_pb2.ConfigureResponse(supportsPreview=True)
 
     async def CheckConfig(self, request: provider_pb2.CheckRequest, context: Context) -> Any:
         return provider_pb2.CheckResponse(inputs=request.news)
@@ -53,12 +53,17 @@ class Service(provider_pb2_grpc.ResourceProviderServicer):
         )
 
     async def Create(self, request: provider_pb2.CreateRequest, context: Context) -> Any:
+        if request.preview:
+            return provider_pb2.CreateResponse(properties=request.properties)
         state = await self._apply(request.urn, MessageToDict(request.properties), context)
         return provider_pb2.CreateResponse(id=request.urn.split("::", 3)[3], properties=state)
 
     async def Update(self, request: provider_pb2.UpdateRequest, context: Context) -> Any:
-        state = await self._apply(request.urn, MessageToDict(request.news), context)
-        return provider_pb2.UpdateResponse(properties=state)
+        inputs = MessageToDict(request.news)
+        if request.preview:
+            foreseen = _behaviour(request.urn).foresee(MessageToDict(request.olds), inputs)
+            return provider_pb2.UpdateResponse(properties=_struct({**inputs, **foreseen}))
+        return provider_pb2.UpdateResponse(properties=await self._apply(request.urn, inputs, context))
 
     async def Read(self, request: provider_pb2.ReadRequest, context: Context) -> Any:
         state = await _behaviour(request.urn).refresh(MessageToDict(request.properties))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,8 @@ from fleetup.spec.merge import merge
 
 PREFIX = "fleetup:"
 PROJECT = "gcp:project"
-_MAY_BE_SECRET = ("releases",)
+_VARS = "fleetup:vars"
+_MAY_BE_SECRET = ("releases", "vars")
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,20 @@ class StackConfig:
     project: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The `fleetup:` keys, without that prefix."""
-    secret_keys: frozenset[str] = frozenset()
-    """Pulumi passes a nested `secure:` value in the clear, and marks only the top-level key."""
+    secrets: frozenset[str] = frozenset()
+    """The top-level keys that hold a `secure:` value, which Pulumi passes in the clear. Each var has its own."""
 
     @classmethod
-    def from_pulumi(cls, config: Mapping[str, str], secret_keys: Collection[str]) -> Self:
-        """Pulumi passes maps and lists as JSON text, and a key with no value as empty text."""
-        return cls._of({key: _decode(value) for key, value in config.items()}, secret_keys)
+    def from_pulumi(cls, config: Mapping[str, str], secret_keys: Collection[str], file: Path | None = None) -> Self:
+        """Pulumi passes maps and lists as JSON text, and a key with no value as empty text.
+
+        It marks only top-level keys as secret, so a var counts as one unless the stack's `file` shows it in the clear.
+        """
+        plain: object = {}
+        if file and _VARS in secret_keys:
+            with suppress(InvalidInput):
+                plain = lookup.dig(read_mapping(file, file.name), "config", _VARS)
+        return cls._of({key: _decode(value) for key, value in config.items()}, secret_keys, plain)
 
     @classmethod
     def from_file(cls, path: Path, label: str) -> Self:
@@ -36,15 +45,16 @@ class StackConfig:
         if not isinstance(config, Mapping):
             raise InvalidInput([Problem(label, "has no `config`; put the fleetup: keys in a map under it")])
         plain = {key: _without_secure(value) for key, value in config.items()}
-        return cls._of(plain, [key for key in config if plain[key] != config[key]])
+        return cls._of(plain, [key for key in config if plain[key] != config[key]], config.get(_VARS))
 
     @classmethod
-    def _of(cls, config: Mapping[str, Any], secret_keys: Collection[str]) -> Self:
-        return cls(
-            project=str(config.get(PROJECT) or ""),
-            settings={key.removeprefix(PREFIX): value for key, value in config.items() if key.startswith(PREFIX)},
-            secret_keys=frozenset(key.removeprefix(PREFIX) for key in secret_keys if key.startswith(PREFIX)),
-        )
+    def _of(cls, config: Mapping[str, Any], secret_keys: Collection[str], written_vars: object) -> Self:
+        secrets = {key.removeprefix(PREFIX) for key in secret_keys if key.startswith(PREFIX)}
+        if _VARS in secret_keys and isinstance(config[_VARS], Mapping):
+            hidden = (name for name, value in config[_VARS].items() if lookup.dig(written_vars, name) != value)
+            secrets |= {f"vars.{name}" for name in hidden}
+        settings = {key.removeprefix(PREFIX): value for key, value in config.items() if key.startswith(PREFIX)}
+        return cls(str(config.get(PROJECT) or ""), settings, frozenset(secrets))
 
     def extended(self, root: Path) -> tuple[dict[str, Any], list[Problem]]:
         """The settings over those of `fleetup:extends`, in order."""
@@ -62,8 +72,9 @@ class StackConfig:
             raise InvalidInput(unreadable)  # any other check would only report what those files should have said
         settings = {key: value for key, value in merge(settings, self.settings).items() if value is not None}
         problems = [
-            Problem(PREFIX + key, f"cannot keep a `secure:` value secret; only {', '.join(_MAY_BE_SECRET)} can")
-            for key in sorted(self.secret_keys - {*_MAY_BE_SECRET})
+            Problem(PREFIX + key, f"cannot keep a `secure:` value secret; only {' and '.join(_MAY_BE_SECRET)} can")
+            for key in sorted(self.secrets)
+            if key.partition(".")[0] not in _MAY_BE_SECRET
         ]
         if problems:
             raise InvalidInput(problems)  # before another message can quote it
@@ -74,7 +85,7 @@ class StackConfig:
 
 def _shared(root: Path, file: str) -> Mapping[str, Any]:
     shared = StackConfig.from_file(root / file, file)
-    if shared.secret_keys:
+    if shared.secrets:
         raise InvalidInput([Problem(file, "holds a `secure:` value, which only a stack's own file can decrypt")])
     if "extends" in shared.settings:
         raise InvalidInput([Problem(file, f"cannot extend another file; list both in the stack's {PREFIX}extends")])

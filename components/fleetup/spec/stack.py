@@ -1,6 +1,11 @@
 """A whole stack file: the `fleetup:` keys of its `config`."""
 
+from fleetup.spec.addresses import AddressSpec
+from fleetup.spec.base import Key
+from fleetup.spec.crds import CrdSource
+from fleetup.spec.iap import IapSpec
 from fleetup.spec.infrastructure import InfrastructureSpec
+from fleetup.spec.values import Scalar, ValueSpec, VariableName
 from fleetup.spec.waits import WaitsSpec
 from fleetup.spec.workloads import ManifestEntries, Releases
 
@@ -12,5 +17,15 @@ class StackSpec(InfrastructureSpec):
     """Helm releases, by a name of your choice."""
     manifests: ManifestEntries = {}
     """Kubernetes objects of any kind, by a name of your choice."""
+    crds: list[CrdSource] = []
+    """CRDs to check objects against: files, folders, https URLs or inline YAML. They are never applied."""
+    vars: dict[VariableName, Scalar] = {}
+    """For `${fleetup.vars.NAME}` in manifests and Helm values. A `secure:` one stays secret."""
+    addresses: dict[VariableName, AddressSpec] = {}
+    """Global addresses, for `${fleetup.addresses.NAME.ip}`, `.name` and `.certificate`."""
+    values: dict[VariableName, ValueSpec] = {}
+    """What controllers write into objects, for `${fleetup.values.NAME}` and the outputs `values.NAME`."""
+    iap: dict[Key, IapSpec] = {}
+    """Access through Identity-Aware Proxy to the backends of an Ingress."""
     waits: WaitsSpec = WaitsSpec()
     """How long to wait."""

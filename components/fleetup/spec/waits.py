@@ -5,11 +5,14 @@ from fleetup.spec.base import Duration, Spec
 
 CRD_TIMEOUT = "20m"
 GATEWAY_API_TIMEOUT = "45m"
+OBJECT_TIMEOUT = "20m"
 
 
 class WaitsSpec(Spec):
     crd_timeout: Duration = CRD_TIMEOUT
     """How long to wait for a kind to be served. The Gateway API gets at least 45m unless this is below its default."""
+    object_timeout: Duration = OBJECT_TIMEOUT
+    """How long to wait for a controller to write a value or make an object usable."""
 
     @property
     def gateway_api_timeout(self) -> str:

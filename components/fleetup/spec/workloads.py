@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from fleetup.kinds import Kind
 from fleetup.spec.base import Duration, Key, Spec
+from fleetup.spec.crds import CrdSource
 
 NamespaceName = Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", max_length=63)]
 KindText = Annotated[str, AfterValidator(lambda text: str(Kind.parse(text)))]
@@ -44,6 +45,12 @@ class ManifestsSpec(EntrySpec):
     """Files, folders or globs, in YAML or JSON."""
     namespace: NamespaceName = "default"
     """For objects that name none. Created if absent."""
+    crds: list[CrdSource] = []
+    """CRDs to check this entry's objects against. They win over all others, and are never applied."""
+    check: bool = Field(default=True, alias="validate")
+    """Check the objects against their CRDs before anything is deployed."""
+    ready: bool = False
+    """Hold `up`, and whatever is `after` this entry, until its objects are usable."""
 
 
 Releases = dict[Key, ReleaseSpec]

@@ -1,5 +1,6 @@
 """Pulumi's mock monitor, made to keep what plain mocks never see: parents, dependencies and options."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pulumi
@@ -8,15 +9,15 @@ from pulumi.runtime import rpc
 from pulumi.runtime.mocks import MockMonitor
 from pulumi.runtime.proto import resource_pb2
 
-from fleetup.testing import google
+from fleetup.testing import google, waits
 from fleetup.testing.graph import UNKNOWN, Graph, Node, Secret
 
 _STACK = "pulumi:pulumi:Stack"
 
 
 class _Mocks(pulumi.runtime.Mocks):
-    def __init__(self, project: str) -> None:
-        self._project = project
+    def __init__(self, project: str, values: Mapping[str, object]) -> None:
+        self._project, self._values = project, values
 
     def call(self, args: pulumi.runtime.MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]]]:
         return google.called(args.token, args.args, self._project), []
@@ -32,12 +33,14 @@ class _Mocks(pulumi.runtime.Mocks):
 
     def _create(self, args: pulumi.runtime.MockResourceArgs, inputs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         plain = {key: rpc.unwrap_rpc_secret(value) for key, value in inputs.items()}
+        if args.typ == waits.OBJECT_WAIT:
+            return args.name, waits.waited(args.name, plain, self._values)
         return google.created(args.typ, {"project": self._project, "name": args.name, **plain}) or (args.name, {})
 
 
 class Recorder(MockMonitor):
-    def __init__(self, project: str) -> None:
-        super().__init__(_Mocks(project))
+    def __init__(self, project: str, values: Mapping[str, object]) -> None:
+        super().__init__(_Mocks(project, values))
         self._nodes: dict[str, Node] = {}
         self._exports: dict[str, Any] = {}
 

@@ -20,6 +20,7 @@ def run(
     program: Callable[[], object],
     *,
     config: Mapping[str, object] | None = None,
+    values: Mapping[str, object] | None = None,
     preview: bool = False,
     stack: str = "test",
 ) -> Graph:
@@ -27,11 +28,12 @@ def run(
 
     `config` takes full keys, such as `fleetup:clusters`, and any JSON value, bare or in a `Secret`. `gcp:project` is
     `PROJECT` unless given, and None leaves a key unset. With `preview`, the run is the first preview of an empty
-    stack: ids and computed outputs are unknown.
+    stack: ids and computed outputs are unknown. `values` says what object waits yield, by name or by their keys
+    under `fleetup:values`.
     """
     given = {key: value for key, value in {"gcp:project": PROJECT, **(config or {})}.items() if value is not None}
     texts = {key: _text(value) for key, value in given.items()}
-    recorder = Recorder(texts.get("gcp:project", PROJECT))
+    recorder = Recorder(texts.get("gcp:project", PROJECT), values or {})
 
     def declare() -> None:  # drops the result, which the SDK would try to await
         program()

@@ -1,9 +1,12 @@
-"""What an API server serves. Only the wanted group is asked for, so a dead aggregated API elsewhere does no harm."""
+"""What an API server serves. Each group is asked for on its own, so a dead aggregated API elsewhere does no harm."""
 
+import asyncio
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from fleetup.kinds import Kind
 from fleetup.waiting.api import Api
+from fleetup.waiting.errors import NotYet, WaitFailed
 
 
 @dataclass(frozen=True)
@@ -13,8 +16,11 @@ class Served:
     namespaced: bool
 
     def collection(self, namespace: str) -> str:
-        scope = f"/namespaces/{namespace}" if self.namespaced else ""
+        scope = f"/namespaces/{quote(namespace, safe='')}" if self.namespaced else ""
         return f"{_root(self.kind.group)}/{self.kind.version}{scope}/{self.plural}"
+
+    def object(self, namespace: str, name: str) -> str:
+        return f"{self.collection(namespace)}/{quote(name, safe='')}"
 
     def answers_to(self, name: str) -> bool:
         return name.lower() in (self.kind.name.lower(), self.plural)
@@ -32,6 +38,27 @@ async def served_in(api: Api, group: str, version: str = "") -> list[Served]:
         for resource in (await api.get(f"{_root(group)}/{each}") or {}).get("resources", ())
         if "/" not in resource["name"]
     ]
+
+
+async def find_kind(api: Api, kind: Kind) -> Served | None:
+    """A kind written with neither group nor version is looked for in the core group, then in all the others."""
+
+    async def find_in(group: str) -> Served | None:
+        return next((each for each in await served_in(api, group, kind.version) if each.answers_to(kind.name)), None)
+
+    async def unless_dead(group: str) -> Served | None:
+        try:
+            return await find_in(group)
+        except NotYet:
+            return None
+
+    if (found := await find_in(kind.group)) or kind.group or kind.version:
+        return found
+    groups = [group["name"] for group in (await api.get("/apis") or {}).get("groups", ())]
+    matches = list(filter(None, await asyncio.gather(*map(unless_dead, groups))))
+    if len(matches) > 1:
+        raise WaitFailed(f"{kind} is ambiguous; write {' or '.join(str(each.kind.any_version) for each in matches)}")
+    return matches[0] if matches else None
 
 
 def _root(group: str) -> str:

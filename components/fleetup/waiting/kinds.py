@@ -7,6 +7,7 @@ from contextlib import suppress
 from fleetup.durations import format_duration
 from fleetup.kinds import Kind
 from fleetup.problems import suggest
+from fleetup.waiting.admission import check_admission
 from fleetup.waiting.api import Api, Json
 from fleetup.waiting.discovery import served_in
 from fleetup.waiting.errors import NotYet, WaitFailed
@@ -40,12 +41,16 @@ async def missing_kinds(api: Api, kinds: Sequence[Kind]) -> list[Kind]:
     return [kind for kind in kinds if not any(each.answers_to(kind.name) for each in served[kind.group, kind.version])]
 
 
-async def wait_for_kinds(api: Api, kinds: Sequence[Kind], *, timeout: float, report: Report, hint: str = "") -> None:
-    """`hint` is the likely cause, shown if the kinds never come."""
+async def wait_for_kinds(
+    api: Api, kinds: Sequence[Kind], *, timeout: float, report: Report, hint: str = "", samples: Sequence[Json] = ()
+) -> None:
+    """`hint` is the likely cause, shown if the kinds never come. Their webhooks must answer for each of `samples`."""
 
     async def look() -> None:
         if missing := await missing_kinds(api, kinds):
             raise _Missing(missing)
+        for sample in samples:
+            await check_admission(api, sample)
 
     async def changes() -> AsyncIterator[None]:
         groups = {kind.group for kind in kinds}
@@ -54,10 +59,10 @@ async def wait_for_kinds(api: Api, kinds: Sequence[Kind], *, timeout: float, rep
                 yield None
 
     try:
-        await until(look, timeout=timeout, changes=changes, report=report)
+        await until(look, timeout=timeout, watches=[changes], report=report)
     except TimedOut as error:
         if not isinstance(error.last, _Missing):
-            raise WaitFailed(f"{error}\n  So nothing is known of {', '.join(map(str, kinds))}.") from None
+            raise WaitFailed(f"{error}\n  It was waiting to use {', '.join(map(str, kinds))}.") from None
         missing = error.last.kinds
         count = f"{len(missing)} of {len(kinds)} kinds {'is' if len(missing) == 1 else 'are'} not served"
         lines = [f"gave up after {format_duration(timeout)}; {count}"]

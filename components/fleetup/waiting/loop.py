@@ -5,7 +5,7 @@ at most one pause.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -13,6 +13,8 @@ from fleetup.durations import format_duration
 from fleetup.waiting.errors import Denied, NotYet, WaitFailed
 
 T = TypeVar("T")
+Watch = Callable[[], AsyncIterator[object]]
+"""Yields whenever another look is worthwhile."""
 Report = Callable[[str], object]
 """Receives what the wait last saw, as it goes."""
 
@@ -34,14 +36,14 @@ async def until(
     look: Callable[[], Awaitable[T]],
     *,
     timeout: float,
-    changes: Callable[[], AsyncIterator[object]] | None = None,
+    watches: Sequence[Watch] = (),
     report: Report = lambda _: None,
 ) -> T:
     """Repeat `look` for as long as it raises `NotYet`, and return its result."""
     clock = asyncio.get_running_loop().time
     deadline = clock() + timeout
     changed = asyncio.Event()
-    watcher: asyncio.Task[None] | None = None
+    watchers: list[asyncio.Task[None]] = []
     last = NotYet("the API server has not answered")
     denied_since: float | None = None
     pause, reported, reported_at = FIRST_PAUSE, "", clock()
@@ -59,8 +61,7 @@ async def until(
                     denied_since = clock()
                 elif clock() - denied_since >= DENIED_GRACE:
                     raise WaitFailed(f"access was refused for {format_duration(DENIED_GRACE)}; {last}")
-                if changes and not watcher:
-                    watcher = asyncio.create_task(_watch(changes, changed))
+                watchers = watchers or [asyncio.create_task(_watch(each, changed)) for each in watches]
                 if str(last) != reported or clock() - reported_at >= REPORT_EVERY:
                     reported, reported_at = str(last), clock()
                     report(f"{' '.join(reported.split())} ({format_duration(deadline - clock())} left)")
@@ -71,12 +72,12 @@ async def until(
     except TimeoutError:
         raise TimedOut(timeout, last) from None
     finally:
-        if watcher:
+        for watcher in watchers:
             watcher.cancel()
-            await asyncio.gather(watcher, return_exceptions=True)
+        await asyncio.gather(*watchers, return_exceptions=True)
 
 
-async def _watch(changes: Callable[[], AsyncIterator[object]], changed: asyncio.Event) -> None:
+async def _watch(changes: Watch, changed: asyncio.Event) -> None:
     while True:
         pause = WATCH_PAUSE
         try:

@@ -3,7 +3,7 @@
 import pytest
 
 from fleetup.planning.plan import plan
-from fleetup.planning.stack import load_stack
+from fleetup.planning.stack import inspect_stack
 from fleetup.planning.steps import NamespaceStep, ObjectStep, ReleaseStep, SourceStep, WaitStep
 from fleetup.problems import InvalidInput
 from fleetup.spec.config import StackConfig
@@ -42,7 +42,7 @@ def planned(tmp_path):
         manifests = {"app": {"files": ["app.yaml"], **(entry or {})}} if objects else {}
         manifests |= settings.pop("manifests", {})
         settings = {"clusters": {"east": EAST}, "manifests": manifests, **settings}
-        stack = load_stack(StackConfig("acme-prod", settings), tmp_path)
+        stack = inspect_stack(StackConfig("acme-prod", settings), tmp_path).accept()
         sources = {key: [SourceStep(key, each) for each in own] for key, own in kind_sources(stack.spec).items()}
         return Plan(plan(stack.entries, sources).steps)
 
@@ -208,7 +208,7 @@ def test_a_name_cannot_split_a_urn(planned):
         (
             [WIDGET],
             {"entry": {"after": ["op"]}, "files": chart("op"), "releases": {"op": {"chart": "op", "after": ["app"]}}},
-            "the order is a circle: .*release op",
+            "order: it is a circle: .*release op",
         ),
         (
             [WIDGET],

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fleetup.durations import format_duration, parse_duration
-from fleetup.planning.stack import load_stack
+from fleetup.planning.stack import inspect_stack
 from fleetup.problems import InvalidInput
 from fleetup.spec.config import StackConfig
 from fleetup.spec.parse import parse
@@ -18,7 +18,7 @@ from support.stacks import EAST, WEST, obj, write
 
 def problems(root, secret_keys=(), **settings):
     with pytest.raises(InvalidInput) as caught:
-        load_stack(StackConfig("acme-prod", settings, frozenset(secret_keys)), root)
+        inspect_stack(StackConfig("acme-prod", settings, frozenset(secret_keys)), root).accept()
     return {problem.where: problem.message for problem in caught.value.problems}
 
 
@@ -72,7 +72,7 @@ def test_extends_merges_maps_replaces_lists_and_removes_by_null(tmp_path):
         "clusters": {"west": {"zones": ["us-west1-c"], "labels": {"c": "d"}}},
         "features": {"serviceMesh": None},
     }
-    spec = load_stack(StackConfig("acme-prod", own), tmp_path).spec
+    spec = inspect_stack(StackConfig("acme-prod", own), tmp_path).accept().spec
     assert (spec.clusters["west"].zones, spec.clusters["west"].labels) == (["us-west1-c"], {"a": "b", "c": "d"})
     assert [name for name, _ in spec.features.enabled()] == ["policyController"]
 
@@ -92,7 +92,7 @@ def test_a_shared_file_holds_plain_settings_only(tmp_path, config, message):
 
 def test_pulumis_text_is_decoded_and_an_empty_key_is_absent(tmp_path):
     given = {"gcp:project": "acme-prod", "fleetup:clusters": json.dumps({"east": EAST}), "fleetup:releases": ""}
-    assert load_stack(StackConfig.from_pulumi(given, []), tmp_path).spec.releases == {}
+    assert inspect_stack(StackConfig.from_pulumi(given, []), tmp_path).accept().spec.releases == {}
 
 
 KEYS = st.sampled_from(["clusters", "east", "location", "files", "manifests", "features", "waits", "after", "chrt"])

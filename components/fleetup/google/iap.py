@@ -1,0 +1,72 @@
+"""Access through Identity-Aware Proxy to the backends that GKE makes for an Ingress."""
+
+from typing import Any
+
+import pulumi
+import pulumi_gcp as gcp
+
+from fleetup.google.apis import Apis
+from fleetup.kubernetes.access import ClusterAccess
+from fleetup.kubernetes.waits import TargetWait
+from fleetup.planning.iap import coverage, service_of
+from fleetup.planning.watching import makers
+from fleetup.problems import Problem, refuse
+from fleetup.refusal import refusing
+from fleetup.spec.iap import IapSpec
+from fleetup.spec.waits import OBJECT_TIMEOUT
+
+ROLE = "roles/iap.httpsResourceAccessor"
+
+
+class Iap(pulumi.ComponentResource):
+    """Grants `spec.members` access on each backend, once the controller has named it.
+
+    Declare it after the manifests or release that hold the Ingress. `region` is the cluster's, for a regional Ingress.
+    """
+
+    backends: pulumi.Output[list[str]]
+    """The names of the backend services."""
+
+    def __init__(
+        self,
+        name: str,
+        spec: IapSpec,
+        *,
+        access: ClusterAccess,
+        apis: Apis,
+        region: str | None = None,
+        timeout: str = OBJECT_TIMEOUT,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        steps = list(access.declared)
+        with refusing():
+            covered = coverage(spec, steps, name)
+            is_regional = any(target.backend and target.backend.regional for target in covered.targets)
+            refuse([Problem(name, "the Ingress is regional; pass `region`")] if is_regional and not region else [])
+        super().__init__("fleetup:google:Iap", name, None, opts)
+        for warning in covered.warnings:
+            pulumi.log.warn(warning.message, resource=self)
+
+        first = pulumi.ResourceOptions(parent=self, depends_on=opts.depends_on if opts else None)
+        then = pulumi.ResourceOptions(parent=self, depends_on=apis.enable("iap"))
+        names = []
+        # A wait for each backend, so that adding one leaves the others' bindings alone in the preview.
+        for target in covered.targets:
+            found = [makers(each, steps) for each in (target, service_of(target))]
+            watched = [step for each in found for step in (*each.sure, *each.likely)]
+            prefix = f"{name}/{target.backend}"
+            wait = TargetWait(
+                f"{access.name}/iap/{prefix}", [target], access=access, watched=watched, timeout=timeout, opts=first
+            )
+            names.append(wait.value)
+            for member in sorted(set(spec.members)):
+                binding = f"{prefix}/{ROLE}/{member}"
+                common: dict[str, Any] = {"project": apis.project, "role": ROLE, "member": member, "opts": then}
+                if is_regional:
+                    gcp.iap.WebRegionBackendServiceIamMember(
+                        binding, web_region_backend_service=wait.value, region=region, **common
+                    )
+                else:
+                    gcp.iap.WebBackendServiceIamMember(binding, web_backend_service=wait.value, **common)
+        self.backends = pulumi.Output.all(*names)
+        self.register_outputs({"backends": self.backends})

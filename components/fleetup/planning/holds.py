@@ -1,0 +1,114 @@
+"""The edges and waits that a user asks for: `ready`, `after`, and references to values and addresses."""
+
+from collections.abc import Mapping, Sequence
+
+from fleetup import lookup
+from fleetup.kinds import Kind
+from fleetup.planning import builtin
+from fleetup.planning.cluster import ClusterPlan
+from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry, ValueEntry
+from fleetup.planning.steps import NAMESPACE, MilestoneStep, ObjectStep, OutsideStep, Step, TargetStep
+from fleetup.planning.watching import home, makers
+from fleetup.problems import Problem, collecting, suggest
+from fleetup.targets import Target
+
+_GATEWAY = Kind("Gateway", "gateway.networking.k8s.io")
+_GATEWAY_CLASS = Kind("GatewayClass", _GATEWAY.group)
+
+
+class Holds:
+    def __init__(
+        self,
+        clusters: Mapping[str, ClusterPlan],
+        steps_of: Mapping[Entry, Mapping[str, list[Step]]],
+        outside: Sequence[OutsideStep],
+        problems: list[Problem],
+    ) -> None:
+        self.likely: list[tuple[Step, list[Step]]] = []
+        """Edges to add unless they close a circle."""
+        self._clusters, self._steps_of, self._problems = clusters, steps_of, problems
+        self._outside = {step.name: step for step in outside}
+        self._ends: dict[tuple[Entry, str], Step] = {}
+        self._classes: dict[tuple[str, str], Step] = {}
+
+    def add_ready(self) -> None:
+        for entry, placed in self._steps_of.items():
+            for cluster, steps in placed.items() if isinstance(entry, ManifestEntry) and entry.ready else ():
+                objects = [step for step in steps if isinstance(step, ObjectStep) and _settles_later(step)]
+                targets = [Target(step.manifest.kind, step.manifest.name, step.namespace) for step in objects]
+                if targets:
+                    wait = TargetStep(cluster, f"ready/{entry.key}", list(dict.fromkeys(targets)))
+                    self._end_with(entry, wait)
+                for step in objects:
+                    name = lookup.text(step.manifest.body, "spec", "gatewayClassName")
+                    if name and step.manifest.kind.any_version == _GATEWAY:
+                        step.follow(self._gateway_class(cluster, name))
+
+    def add_afters(self) -> None:
+        features = {name: step for name, step in self._outside.items() if "." not in name}
+        for entry, placed in self._steps_of.items():
+            others = [other for other in self._steps_of if other is not entry] if entry.after else []
+            for index, name in enumerate(entry.after):
+                fixed = [features[name]] if name in features else []
+                targets = [other for other in others if other.key == name]
+                if not fixed and not targets:
+                    remedy = suggest(name, [*features, *(other.key for other in others)])
+                    message = f'no other feature, release or manifest entry is named "{name}"; {remedy}'
+                    self._problems.append(Problem(f"{entry.where}.after[{index}]", message))
+                for cluster, steps in placed.items():
+                    ends = [
+                        self._end_of(target, place)
+                        for target in targets
+                        # On the same cluster if the target is there, else wherever it is.
+                        for place in ([cluster] if cluster in self._steps_of[target] else self._steps_of[target])
+                    ]
+                    for step in steps:
+                        # A namespace comes first whatever its entry follows, because that may well live in it.
+                        if not (isinstance(step, ObjectStep) and step.manifest.kind == NAMESPACE):
+                            step.follow(*fixed, *ends)
+
+    def add_values(self, entries: Sequence[ValueEntry]) -> None:
+        givers: dict[str, Step] = dict(self._outside)
+        known = {name: cluster.all_steps for name, cluster in self._clusters.items()}
+        for entry in entries:
+            with collecting(self._problems):
+                cluster = home(entry.spec.target, entry.spec.cluster, known, entry.where)
+                givers[f"values.{entry.key}"] = self._watch(cluster, f"values/{entry.key}", entry.spec.target)
+        for cluster_plan in self._clusters.values():
+            for step in cluster_plan.steps:
+                owners = sorted({".".join(name.split(".")[:2]) for name in step.uses})
+                step.follow(*(givers[owner] for owner in owners if owner in givers))
+
+    def _watch(self, cluster: str, label: str, target: Target) -> Step:
+        wait = TargetStep(cluster, label, [target])
+        found = makers(target, self._clusters[cluster].all_steps)
+        wait.follow(*found.sure)
+        self.likely.append((wait, found.likely))
+        self._clusters[cluster].steps.append(wait)
+        return wait
+
+    def _gateway_class(self, cluster: str, name: str) -> Step:
+        # Google's classes are objects, and come minutes after their CRD.
+        if (cluster, name) not in self._classes:
+            self._classes[cluster, name] = self._watch(cluster, f"classes/{name}", Target(_GATEWAY_CLASS, name, ""))
+        return self._classes[cluster, name]
+
+    def _end_of(self, entry: Entry, cluster: str) -> Step:
+        if isinstance(entry, ReleaseEntry):
+            return self._steps_of[entry][cluster][0]
+        if (entry, cluster) not in self._ends:
+            self._end_with(entry, MilestoneStep(cluster, entry.key))
+        return self._ends[entry, cluster]
+
+    def _end_with(self, entry: Entry, end: Step) -> None:
+        end.follow(*self._steps_of[entry][end.cluster])
+        self._clusters[end.cluster].steps.append(end)
+        self._ends[entry, end.cluster] = end
+
+
+def _settles_later(step: ObjectStep) -> bool:
+    """The Kubernetes provider itself waits for the other built-in kinds, such as a Deployment's rollout."""
+    kind = step.manifest.kind
+    if kind.any_version == Kind("Service"):
+        return lookup.text(step.manifest.body, "spec", "type") == "LoadBalancer"
+    return not builtin.is_builtin(kind) or kind.name == "Ingress"

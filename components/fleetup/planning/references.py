@@ -1,0 +1,146 @@
+"""`${fleetup.NAME}` in manifests and Helm values.
+
+It is replaced after parsing, in values only, and by scalars only, so it can never change a document's shape.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fleetup.manifests.objects import Manifest
+from fleetup.manifests.values import FieldPath, path_text
+from fleetup.problems import InvalidInput, Problem, refuse, suggest
+from fleetup.targets import as_text
+
+MAX_LENGTH = 1_000_000
+"""Of a text after substitution; about the size of a whole object in etcd."""
+
+_MARK = "${fleetup."
+_REFERENCE = re.compile(r"(\$?)\$\{fleetup\.([^{}]*)(\}?)")
+_IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
+
+
+@dataclass(frozen=True)
+class Reference:
+    name: str
+    """Without `fleetup.`, as in `values.vip`."""
+
+
+@dataclass(frozen=True)
+class Late:
+    """A value with a part that is secret or unknown until apply. A lone reference keeps its value's type."""
+
+    parts: tuple[str | Reference, ...]
+
+
+@dataclass(frozen=True)
+class Variables:
+    known: Mapping[str, Any] = field(default_factory=dict)
+    """By name. A variable's own text may hold references."""
+    late: Collection[str] = ()
+    of_cluster: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each cluster's key, the names that start with `cluster.`."""
+
+    def on(self, cluster: str) -> "Substitution":
+        return Substitution({**self.known, **self.of_cluster.get(cluster, {})}, self.late)
+
+
+class Substitution:
+    """For one document on one cluster."""
+
+    def __init__(self, known: Mapping[str, Any], late: Collection[str]) -> None:
+        self.used: set[str] = set()
+        self._known, self._late = known, late
+        self._expanded: dict[str, Any] = {}
+
+    def in_manifest(self, manifest: Manifest) -> Manifest:
+        """The same `Manifest` if it has no reference. Raises `InvalidInput`."""
+        body = self.in_data(manifest.body, manifest.where_of)
+        if body is manifest.body:
+            return manifest
+        for path in _IDENTITY:
+            holder = body if len(path) == 1 else body["metadata"]
+            if isinstance(value := holder.get(path[-1]), Late):
+                late = ", ".join(part.name for part in value.parts if isinstance(part, Reference))
+                message = f"{path_text(path)} identifies the object, so it cannot use {late}, a late or secret value"
+                raise InvalidInput([Problem(manifest.where_of(path), message)])
+            if value is not None:
+                holder[path[-1]] = as_text(value)
+        return replace(manifest, body=body)
+
+    def in_data(self, data: Any, where: Callable[[FieldPath], str]) -> Any:
+        problems: list[Problem] = []
+
+        def walk(value: Any, path: FieldPath) -> Any:
+            if isinstance(value, str):
+                try:
+                    return self._text(value, ())
+                except ValueError as error:
+                    problems.append(Problem(where(path), str(error)))
+            elif isinstance(value, Mapping):
+                for key in (key for key in value if _MARK in str(key)):
+                    problems.append(Problem(where((*path, key)), "a key cannot hold a reference; only a value can"))
+                return {key: walk(each, (*path, key)) for key, each in value.items()}
+            elif isinstance(value, list | tuple):
+                return [walk(each, (*path, index)) for index, each in enumerate(value)]
+            return value
+
+        result = walk(data, ()) if _has_reference(data) else data
+        refuse(problems)
+        return result
+
+    def _text(self, text: str, within: tuple[str, ...]) -> Any:
+        parts = [part for part in self._parts(text, within) if part != ""] if _MARK in text else [text]
+        if len(parts) == 1 and not isinstance(parts[0], Reference):
+            return parts[0]
+        parts = [part if isinstance(part, Reference) else as_text(part) for part in parts]
+        if sum(len(part) if isinstance(part, str) else len(part.name) for part in parts) > MAX_LENGTH:
+            raise ValueError(f"its references make it longer than the limit of {MAX_LENGTH:,} characters")
+        return Late(tuple(parts)) if any(isinstance(part, Reference) for part in parts) else "".join(parts)
+
+    def _parts(self, text: str, within: tuple[str, ...]) -> Iterator[Any]:
+        position = 0
+        for match in _REFERENCE.finditer(text):
+            yield text[position : match.start()]
+            position = match.end()
+            if match[1]:
+                yield match[0][1:]  # `$${fleetup.x}` is the text `${fleetup.x}`
+            elif not match[3]:
+                raise ValueError(f"a {_MARK} has no closing brace")
+            else:
+                value = self._value(match[2], within)
+                yield from value.parts if isinstance(value, Late) else [value]
+        yield text[position:]
+
+    def _value(self, name: str, within: tuple[str, ...]) -> Any:
+        self.used.add(name)
+        if name in self._late:
+            return Reference(name)
+        if name not in self._known:
+            remedy = suggest(name, [*self._known, *self._late], "names")
+            raise ValueError(f"{_MARK}{name}}} is not defined; {remedy}")
+        if name in within:
+            raise ValueError(f"variables refer to each other in a circle: {', '.join((*within, name))}")
+        if name not in self._expanded:
+            value = self._known[name]
+            self._expanded[name] = self._text(value, (*within, name)) if isinstance(value, str) else value
+        return self._expanded[name]
+
+
+def split_vars(given: Mapping[str, Any], secret: Collection[str] = ()) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A user's variables under their full names: those that a plan may see, and those that it may not."""
+    known: dict[str, Any] = {}
+    late: dict[str, Any] = {}
+    for name, value in given.items():
+        is_plain = isinstance(value, str | int | float) and name not in secret
+        (known if is_plain else late)[f"vars.{name}"] = value
+    return known, late
+
+
+def _has_reference(value: object) -> bool:
+    if isinstance(value, str):
+        return _MARK in value
+    if isinstance(value, Mapping):
+        return any(map(_has_reference, value)) or any(map(_has_reference, value.values()))
+    return isinstance(value, list | tuple) and any(map(_has_reference, value))

@@ -1,0 +1,36 @@
+"""Whether a kind's admission webhooks answer. The Kubernetes provider never retries one that does not."""
+
+import json
+
+from fleetup.kinds import Kind
+from fleetup.waiting.api import Api, Json, failure, message_of
+from fleetup.waiting.discovery import find_kind
+from fleetup.waiting.errors import NotYet
+
+_DRY_RUN = {"dryRun": "All", "fieldManager": "fleetup", "force": "true"}
+
+
+async def check_admission(api: Api, sample: Json) -> None:
+    """Try `sample` in a dry run, and raise `NotYet` during an outage.
+
+    Any verdict shows that the webhooks answer. A refusal is left to the real request, which follows at once and
+    reports it on the object's own row: the sample may lack a late value, or something that it comes after.
+    """
+    kind, metadata = Kind.of(sample["apiVersion"], sample["kind"]), sample["metadata"]
+    if not (served := await find_kind(api, kind)):
+        return
+    response = await api.request(
+        "PATCH",
+        served.object(metadata.get("namespace", "default"), metadata["name"]),
+        params=_DRY_RUN,
+        headers={"Content-Type": "application/apply-patch+yaml"},
+        content=json.dumps(sample),
+    )
+    if response.is_success:
+        return
+    message = message_of(response)
+    if "failed calling webhook" in message or "conversion webhook" in message:
+        raise NotYet(f"a webhook for {kind.name} does not answer; check its pods and certificate: {message}")
+    # A 500 is also how the server refuses a denied or ill-typed apply, and a proxy's own trouble comes as 502 to 504.
+    if response.status_code in (401, 429, 502, 503, 504) and "denied the request" not in message:
+        raise failure(response)

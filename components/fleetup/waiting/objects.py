@@ -1,0 +1,121 @@
+"""Waiting for objects, ours or not, existing yet or not."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from fleetup.durations import format_duration
+from fleetup.kinds import Kind
+from fleetup.targets import Target
+from fleetup.waiting import readiness
+from fleetup.waiting.api import Api, Json
+from fleetup.waiting.backends import backend_name
+from fleetup.waiting.discovery import Served, find_kind
+from fleetup.waiting.errors import Denied, NotYet, WaitFailed
+from fleetup.waiting.kinds import CRDS
+from fleetup.waiting.loop import Report, TimedOut, until
+from fleetup.waiting.status import judge
+
+SETTLE_SECONDS = 10.0
+"""How long an object with no status has to get a `Ready` condition, where its CRD does not say that it will."""
+_BACKEND_KINDS = {"Ingress": Kind("Service"), "MultiClusterIngress": Kind("MultiClusterService", "networking.gke.io")}
+
+
+class Absent(NotYet):
+    """The server says that there is no such object."""
+
+
+class _Unmet(NotYet):
+    def __init__(self, seen: dict[Target, str]) -> None:
+        self.lines = [f"{target}: {what}" for target, what in seen.items()]
+        super().__init__(self.lines[0] + (f"; and {len(seen) - 1} more" if len(seen) > 1 else ""))
+
+
+class Observer:
+    """Looks at objects, and remembers what it has learnt of their kinds."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._served: dict[Kind, Served] = {}
+        self._reports_ready: dict[Kind, bool | None] = {}
+        self._first_seen: dict[Target, float] = {}
+
+    async def value(self, target: Target) -> Any:
+        """What `target` waits for. Raises `NotYet` or `WaitFailed`."""
+        live = await self._get(target.kind, target.namespace, target.name)
+        if live is None:
+            raise Absent("it does not exist")
+        if target.backend:
+            service = await self._get(_BACKEND_KINDS[live["kind"]], target.namespace, target.backend.service)
+            return backend_name(live, service, target.backend)
+        if target.until:
+            return judge(live, target.until, target.fail_on)
+        served = self._served[target.kind]
+        if rule := readiness.RULES.get(served.kind.any_version):
+            return rule(live)
+        reports = await self._will_report(served)
+        now = asyncio.get_running_loop().time()
+        is_new = not live.get("status") and now - self._first_seen.setdefault(target, now) < SETTLE_SECONDS
+        return readiness.usual_rule(live, must_report=is_new if reports is None else reports)
+
+    async def changes(self, kind: Kind, namespace: str, names: Sequence[str]) -> AsyncIterator[object]:
+        query = {"fieldSelector": f"metadata.name={names[0]}"} if len(names) == 1 else {}
+        async for name in self._api.changes((await self._kind(kind)).collection(namespace), query):
+            if name is None or name in names:
+                yield name
+
+    async def _get(self, kind: Kind, namespace: str, name: str) -> Json | None:
+        return await self._api.get((await self._kind(kind)).object(namespace, name))
+
+    async def _kind(self, kind: Kind) -> Served:
+        if kind not in self._served:
+            if not (served := await find_kind(self._api, kind)):
+                raise Absent(f"the cluster does not serve {kind}")
+            self._served[kind] = served
+        return self._served[kind]
+
+    async def _will_report(self, served: Served) -> bool | None:
+        if served.kind not in self._reports_ready:
+            reports = None
+            with suppress(Denied):
+                crd = await self._api.get(f"{CRDS}/{served.plural}.{served.kind.group}")
+                reports = readiness.reports_ready(crd, served.kind.version) if crd else False
+            self._reports_ready[served.kind] = reports
+        return self._reports_ready[served.kind]
+
+
+async def wait_for_objects(api: Api, targets: Sequence[Target], *, timeout: float, report: Report) -> list[Any]:
+    """Each target's value, once all of them have one."""
+    observer = Observer(api)
+    values: dict[Target, Any] = {}
+
+    async def look() -> list[Any]:
+        seen: dict[Target, str] = {}
+        for target in (each for each in targets if each not in values):
+            try:
+                values[target] = await observer.value(target)
+            except Denied:
+                raise
+            except NotYet as error:
+                seen[target] = str(error)
+            except WaitFailed as error:
+                raise WaitFailed(f"{target}: {error}") from None
+        if seen:
+            raise _Unmet(seen)
+        return [values[target] for target in targets]
+
+    names: dict[tuple[Kind, str], list[str]] = {}
+    for target in targets:
+        names.setdefault((target.kind, target.namespace), []).append(target.name)
+    watches = [partial(observer.changes, *place, listed) for place, listed in names.items()]
+    try:
+        return await until(look, timeout=timeout, watches=watches, report=report)
+    except TimedOut as error:
+        if not isinstance(error.last, _Unmet):
+            raise
+        count = f"{len(error.last.lines)} of {len(targets)} objects not ready"
+        raise WaitFailed(
+            "\n  ".join([f"gave up after {format_duration(timeout)}; {count}", *error.last.lines])
+        ) from None

@@ -1,0 +1,98 @@
+"""When an object is usable. Each rule returns if it is, and otherwise raises `NotYet` or `WaitFailed`."""
+
+from collections.abc import Callable
+
+from fleetup import ingress, lookup
+from fleetup.kinds import Kind
+from fleetup.targets import Check
+from fleetup.waiting.api import Json
+from fleetup.waiting.backends import BACKENDS_ANNOTATION
+from fleetup.waiting.errors import NotYet, WaitFailed
+from fleetup.waiting.status import condition, current, describe, judge, summary
+
+_GATEWAYS = "gateway.networking.k8s.io"
+# Of the Gateway API's reasons not to accept, those that only an edit mends.
+_FINAL_REASONS = ("Invalid", "UnsupportedAddress", "Unsupported", "UnsupportedVersion")
+
+
+def _accepted_and(wanted: str) -> Callable[[Json], None]:
+    def rule(live: Json) -> None:
+        accepted = condition(current(live).get("status"), "Accepted")
+        if accepted.get("status") == "False" and accepted.get("reason") in _FINAL_REASONS:
+            raise WaitFailed(f"it has failed: {describe(accepted)}")
+        judge(live, Check(condition=wanted))
+
+    return rule
+
+
+def _route(live: Json) -> None:
+    def identity(reference: object) -> tuple[object, ...]:
+        namespace = lookup.dig(reference, "namespace") or live["metadata"]["namespace"]
+        return namespace, *(lookup.dig(reference, key) for key in ("name", "sectionName", "port"))
+
+    reports = {identity(each.get("parentRef")): each for each in lookup.items(current(live), "status", "parents")}
+    for parent in lookup.items(live, "spec", "parentRefs"):
+        accepted, resolved = (condition(reports.get(identity(parent)), name) for name in ("Accepted", "ResolvedRefs"))
+        if not accepted:
+            raise NotYet(f"its parent {parent['name']} has not reported on it")
+        for each in (accepted, resolved):
+            if each and each.get("status") != "True":
+                raise NotYet(f"its parent {parent['name']} reports {describe(each)}")
+
+
+def _has_address(live: Json) -> None:
+    if not lookup.items(live, "status", "loadBalancer", "ingress"):
+        raise NotYet("it has no address yet; if that lasts, see its events")
+
+
+def _ingress(live: Json) -> None:
+    _has_address(live)
+    # GKE writes the address first. Only its own finalizer shows that it, and no other controller, took the Ingress.
+    finalizers = lookup.items(live, "metadata", "finalizers")
+    is_gkes = ingress.gke_class(live) and any(each.startswith("networking.gke.io/") for each in finalizers)
+    if is_gkes and not lookup.text(live, "metadata", "annotations", BACKENDS_ANNOTATION):
+        raise NotYet(f"it has an address, but no {BACKENDS_ANNOTATION} annotation yet")
+
+
+def _service(live: Json) -> None:
+    if lookup.text(live, "spec", "type") == "LoadBalancer":
+        _has_address(live)
+
+
+def _multi_cluster_ingress(live: Json) -> None:
+    if not lookup.any_case(current(live).get("status"), "VIP"):
+        raise NotYet(f"it has no VIP; {summary(live)}")
+
+
+def _service_export(live: Json) -> None:
+    judge(live, Check(condition="Exported"))
+
+
+RULES: dict[Kind, Callable[[Json], None]] = {
+    Kind("Gateway", _GATEWAYS): _accepted_and("Programmed"),
+    Kind("GatewayClass", _GATEWAYS): _accepted_and("Accepted"),
+    Kind("GRPCRoute", _GATEWAYS): _route,
+    Kind("HTTPRoute", _GATEWAYS): _route,
+    Kind("Ingress", "networking.k8s.io"): _ingress,
+    Kind("MultiClusterIngress", "networking.gke.io"): _multi_cluster_ingress,
+    Kind("Service"): _service,
+    Kind("ServiceExport", "net.gke.io"): _service_export,
+}
+
+
+def usual_rule(live: Json, *, must_report: bool) -> None:
+    """The `Ready` condition, if the object has one or `must_report` says that it will."""
+    if must_report or condition(live.get("status"), "Ready"):
+        judge(live, Check(condition="Ready"), fail_on=Check(condition="Stalled"))
+
+
+def reports_ready(crd: Json, version: str) -> bool | None:
+    """Whether objects of this CRD get a `Ready` condition; None if they may."""
+    served = next((each for each in lookup.items(crd, "spec", "versions") if each["name"] == version), None)
+    columns = (lookup.text(column, "jsonPath") for column in lookup.items(served, "additionalPrinterColumns"))
+    if any("conditions" in path and ('"Ready"' in path or "'Ready'" in path) for path in columns):
+        return True
+    root = lookup.dig(served, "schema", "openAPIV3Schema")
+    status = lookup.dig(root, "properties", "status")
+    is_open = lookup.dig(root if status is None else status, "x-kubernetes-preserve-unknown-fields")
+    return None if is_open or lookup.dig(status, "properties", "conditions") else False
