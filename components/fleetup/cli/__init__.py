@@ -7,6 +7,11 @@ from cyclopts import App, CycloptsError
 app = App(name="fleetup", help="Check, rehearse and wait for GKE fleets.")
 app.command("fleetup.cli.crds:app", name="crds", help="Save a cluster's CRDs, to check objects against them.")
 app.command(
+    "fleetup.cli.doctor:doctor", name="doctor", help="Check that this machine can deploy, and say what to mend."
+)
+app.command("fleetup.cli.init:init", name="init", help="Write a new project, with stacks, a test and a CI workflow.")
+app.command("fleetup.cli.rehearse:rehearse", name="rehearse", help="Deploy and destroy a stack in the sandbox.")
+app.command(
     "fleetup.cli.sandbox:app", name="sandbox", help="Run a stack against local clusters and a simulated Google."
 )
 app.command("fleetup.cli.schema:schema", name="schema", help="Print the JSON Schema of a stack file.")
