@@ -11,6 +11,17 @@ from support.webhook import Webhook
 NAMESPACE = "payments-production"
 LONG = "checkout-frontend-service"
 OPS = {"namespace": NAMESPACE, "members": ["group:ops@example.com"]}
+WITH_PROXY_SUBNET = """
+import pulumi_gcp as gcp
+from fleetup import Platform
+
+platform = Platform.from_config()
+platform.export()
+gcp.compute.Subnetwork(
+    "proxies", name="proxies", network=platform.network.id, region="us-east1", ip_cidr_range="192.168.0.0/23",
+    purpose="REGIONAL_MANAGED_PROXY", role="ACTIVE",
+)
+"""
 
 
 def bound(stack):
@@ -39,6 +50,7 @@ def test_with_the_annotation_90_seconds_late_one_up_binds_exactly_the_right_back
         "features": {"multiClusterIngress": {"configCluster": "east"}},
         "releases": {"app": {"chart": "app", "namespace": NAMESPACE}},
         "manifests": {"web": {"files": ["web.yaml", "rest.yaml"], "namespace": NAMESPACE}},
+        "waits": {"objectTimeout": "5m"},
         "iap": {
             "web": {**OPS, "ingress": "web"},
             "charted": {**OPS, "ingress": "charted", "backends": [{"service": "admin", "port": 8080}]},
@@ -48,6 +60,7 @@ def test_with_the_annotation_90_seconds_late_one_up_binds_exactly_the_right_back
     }
     routes = {LONG: 8080, "legacy": "http"}
     files = {"web.yaml": [ingress("web", routes)], "rest.yaml": services + others, **chart("app", templates=charted)}
+    files["__main__.py"] = WITH_PROXY_SUBNET
     with sandboxed(new_project(tmp_path, settings, files), controller_delay=90.0) as stack:
         stack.up()
         backends = {key: each["backends"] for key, each in stack.outputs()["iap"].items()}

@@ -109,7 +109,9 @@ def test_a_wait_that_runs_out_says_why_and_the_next_up_resumes(tmp_path):
         stack.google.crd_delay = 0.0
         with stack.editing() as config:
             del config["fleetup:waits"]
-        assert stack.apply() == {"create": {"east/multiClusterIngress", "east/workloads/multiClusterIngress", MCS}}
+        assert stack.apply() == {
+            "create": {"east/multiClusterIngress", "east/workloads/multiClusterIngress", MCS, "east/workloads"}
+        }
 
 
 def test_a_cluster_that_moves_is_replaced_and_its_objects_come_back_in_one_up(tmp_path):

@@ -25,6 +25,8 @@ from fleetup.planning.steps import (
 from fleetup.plugin import PluginResource
 from fleetup.spec.waits import WaitsSpec
 
+_EXIT_TIMEOUT = "15s"
+
 
 @dataclass(frozen=True)
 class Surroundings:
@@ -62,12 +64,27 @@ class Workloads(pulumi.ComponentResource):
             resource = self._declare(step, inherited.merge(pulumi.ResourceOptions(depends_on=after)))
             around.clusters[step.cluster].declared[step] = [resource]
             self.resources[resource.pulumi_resource_name] = resource
+        self._declare_exits(plan)
         self.register_outputs({})
+
+    def _declare_exits(self, plan: Plan) -> None:
+        """Each follows all of a cluster's steps, so it is deleted first and can say what to do if the cluster is gone."""
+        followed = {first for step in plan.steps for first in step.after if first.cluster == step.cluster}
+        last: dict[str, list[pulumi.Resource]] = {}
+        for step in plan.steps:
+            if step not in followed:
+                last.setdefault(step.cluster, []).extend(self._around.resources_of(step))
+        for cluster, resources in last.items():
+            inputs = self._around.clusters[cluster].wait_inputs(_EXIT_TIMEOUT)
+            opts = pulumi.ResourceOptions(parent=self, depends_on=resources)
+            PluginResource("DeleteCheck", f"{cluster}/{self._prefix}", inputs, opts)
 
     def _declare(self, step: Step, opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
         access, prefix = self._around.clusters[step.cluster], f"{step.cluster}/{self._prefix}"
         match step:
             case ObjectStep(manifest=manifest):
+                timeouts = pulumi.CustomTimeouts(delete=self._around.waits.delete_timeout)
+                opts = opts.merge(pulumi.ResourceOptions(custom_timeouts=timeouts))
                 return declare_object(step, self._filled(step, manifest.body), access, opts)
             case NamespaceStep():
                 return declare_namespace(step, access, self)

@@ -1,6 +1,7 @@
 """What each resource of the plugin does. Type tokens and property names are part of the state format."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ from fleetup.waiting.loop import Report
 from fleetup.waiting.objects import Absent, Observer, wait_for_objects
 
 Properties = Mapping[str, Any]
+_FORGET = "PULUMI_K8S_DELETE_UNREACHABLE"
 
 
 class Behaviour:
@@ -66,6 +68,25 @@ class ApiWait(_ClusterWait):
         await wait_for_server(api, timeout=timeout, report=report)
 
 
+class DeleteCheck(_ClusterWait):
+    """The Kubernetes provider's own advice for a lost cluster does not work for Helm releases."""
+
+    async def apply(self, inputs: Properties, report: Report) -> Properties:
+        return {}
+
+    async def refresh(self, state: Properties) -> Properties | None:
+        if os.environ.get(_FORGET) == "true":
+            return None  # it holds nothing, so the next `up` can make it again if the cluster is there after all
+        return state
+
+    async def delete(self, state: Properties, report: Report) -> None:
+        try:
+            await ApiWait().apply(state, report)
+        except WaitFailed as error:
+            remedy = f"If it is gone for good, forget its objects: {_FORGET}=true pulumi destroy --refresh"
+            raise WaitFailed(f"{error}\n  {remedy} (or `up --refresh`)") from None
+
+
 class CrdWait(_ClusterWait):
     async def wait(self, api: Api, inputs: Properties, timeout: float, report: Report) -> None:
         hint, samples = inputs.get("hint", ""), json.loads(inputs.get("samples", "[]"))
@@ -106,6 +127,7 @@ def _kinds(properties: Properties) -> list[Kind]:
 RESOURCES: Mapping[str, Behaviour] = {
     "fleetup:index:ApiWait": ApiWait(),
     "fleetup:index:CrdWait": CrdWait(),
+    "fleetup:index:DeleteCheck": DeleteCheck(),
     "fleetup:index:ObjectWait": ObjectWait(),
     "fleetup:index:Milestone": Behaviour(),
 }

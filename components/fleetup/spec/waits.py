@@ -6,6 +6,7 @@ from fleetup.spec.base import Duration, Spec
 CRD_TIMEOUT = "20m"
 GATEWAY_API_TIMEOUT = "45m"
 OBJECT_TIMEOUT = "20m"
+DELETE_TIMEOUT = "1h"
 
 
 class WaitsSpec(Spec):
@@ -13,6 +14,8 @@ class WaitsSpec(Spec):
     """How long to wait for a kind to be served. The Gateway API gets at least 45m unless this is below its default."""
     object_timeout: Duration = OBJECT_TIMEOUT
     """How long to wait for a controller to write a value or make an object usable."""
+    delete_timeout: Duration = DELETE_TIMEOUT
+    """How long to wait for an object's finalizers, and for Google to clean up after a multi-cluster feature."""
 
     @property
     def gateway_api_timeout(self) -> str:
