@@ -1,30 +1,19 @@
 """The `local` stack's graph, under mocks."""
 
-from contextlib import chdir
-
 import pytest
-import yaml
 
-from fleetup import Platform, testing
+from fleetup import testing
 from fleetup.testing import Secret
-from support.stacks import EAST, REPOSITORY, chart, config_of, write
+from support.stacks import EAST, chart, config_of, new_project
+
+pytest_plugins = ["fleetup.testing"]
 
 MCS = "east/networking.gke.io/MultiClusterService/shop/store"
 
 
-def deploy(config, root, **options):
-    with chdir(root):
-        return testing.run(lambda: Platform.from_config().export(), config=config, **options)
-
-
 @pytest.fixture(scope="module")
-def local():
-    return yaml.safe_load((REPOSITORY / "stacks/Pulumi.local.yaml").read_text())["config"]
-
-
-@pytest.fixture(scope="module")
-def graph(local):
-    return deploy(local, REPOSITORY)
+def graph(mock_up):
+    return mock_up("local")
 
 
 def kubernetes(graph):
@@ -47,8 +36,8 @@ def test_each_object_has_its_own_clusters_provider_and_follows_its_replacement(g
         assert graph.one("gcp:container/cluster:Cluster", key).urn in tied
 
 
-def test_the_first_preview_holds_every_resource_and_each_objects_whole_body(graph, local):
-    preview = deploy(local, REPOSITORY, preview=True)
+def test_the_first_preview_holds_every_resource_and_each_objects_whole_body(graph, mock_up):
+    preview = mock_up("local", preview=True)
     assert {node.urn for node in preview} == {node.urn for node in graph}
     assert preview.one(name=MCS).inputs == graph.one(name=MCS).inputs
 
@@ -60,10 +49,9 @@ def test_outputs(graph):
 
 
 def test_a_release_after_a_feature_with_a_secure_value(tmp_path):
-    write(tmp_path, chart("op"))
     releases = {"op": {"chart": "op", "after": ["serviceMesh"], "values": {"password": "hunter2"}}}
     settings = {"clusters": {"east": EAST}, "features": {"serviceMesh": {}}, "releases": Secret(releases)}
-    graph = deploy(config_of(settings), tmp_path)
+    graph = testing.run_stack("local", project=new_project(tmp_path, {}, chart("op")), config=config_of(settings))
     release = graph.one("kubernetes:helm.sh/v3:Release")
     assert graph.comes_after(release, graph.one("fleetup:index:CrdWait", "east/serviceMesh"))
     assert "hunter2" not in str([node.inputs for node in graph])

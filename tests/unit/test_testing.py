@@ -1,9 +1,15 @@
+from pathlib import Path
+
 import pulumi
 import pulumi_gcp as gcp
 import pytest
 from pulumi import ResourceOptions
 
-from fleetup.testing import PROJECT, PROJECT_NUMBER, UNKNOWN, Secret, run
+from fleetup import InvalidInput
+from fleetup.testing import PLACEHOLDER, PROJECT, PROJECT_NUMBER, UNKNOWN, Secret, run, run_stack
+from support.stacks import EAST, REPOSITORY, new_project, write
+
+pytest_plugins = ["fleetup.testing"]
 
 
 def thing(name, inputs=None, **options):
@@ -116,3 +122,39 @@ def test_one_lists_the_candidates():
         graph.one("demo:index:Thing")
     with pytest.raises(LookupError, match="0 resources match"):
         graph.one(name="c")
+
+
+OWN_PROJECT = {
+    "Pulumi.yaml": "name: shop\nruntime: python\nmain: src/\nconfig: {size: {type: integer, default: 3}, tier: gold}",
+    "Pulumi.dev.yaml": "config: {tier: silver, 'shop:db': {user: app, password: {secure: v1:AAAA}}}",
+    "src/__main__.py": "import shop_parts",
+    "src/shop_parts.py": """import pulumi
+config = pulumi.Config()
+pulumi.export("config", {key: config.get(key) for key in ("size", "tier")})
+pulumi.export("db", pulumi.runtime.is_config_secret("shop:db") and config.get_secret_object("db"))
+""",
+}
+
+
+def test_a_stack_runs_the_projects_own_modules_each_time_with_its_config(tmp_path):
+    write(tmp_path, OWN_PROJECT)
+    assert run_stack("dev", project=tmp_path).outputs == {
+        "config": {"size": "3", "tier": "silver"},
+        "db": Secret({"user": "app", "password": PLACEHOLDER}),
+    }
+    changed = run_stack("dev", project=tmp_path / "src", config={"size": 5, "db": {"user": None}}).outputs
+    assert changed == {"config": {"size": "5", "tier": "silver"}, "db": Secret({"password": PLACEHOLDER})}
+
+
+def test_a_refused_or_misspelt_stack_raises_invalid_input(tmp_path):
+    project = new_project(tmp_path, {"clusters": {"east": {**EAST, "mode": "standrad"}}})
+    with pytest.raises(InvalidInput, match=r"fleetup:clusters\.east\.mode"):
+        run_stack("local", project=project)
+    with pytest.raises(InvalidInput, match='did you mean "local"'):
+        run_stack("locl", project=project)
+
+
+def test_the_fixture_runs_a_function_in_the_project_of_the_test_file(mock_up, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert mock_up(lambda: pulumi.export("folder", str(Path.cwd()))).outputs == {"folder": str(REPOSITORY)}
+    assert Path.cwd() == tmp_path

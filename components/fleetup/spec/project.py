@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fleetup.manifests.yaml import read_mapping
+from fleetup.problems import InvalidInput, Problem, suggest
 
 _NAMES = ("Pulumi.yaml", "Pulumi.yml")
 
@@ -26,6 +27,15 @@ class Project:
         return cls(start, {})
 
     @property
+    def name(self) -> str:
+        return str(self.settings.get("name", ""))
+
+    @property
+    def program(self) -> Path:
+        """The file that Pulumi runs, or the folder whose `__main__.py` it runs."""
+        return self.root / str(self.settings.get("main") or "")
+
+    @property
     def plugins(self) -> list[str]:
         return [each.get("name") for each in (self.settings.get("plugins") or {}).get("providers") or ()]
 
@@ -36,3 +46,14 @@ class Project:
 
     def stack_file(self, stack: str) -> Path:
         return self.root / str(self.settings.get("stackConfigDir", "")) / f"Pulumi.{stack}.yaml"
+
+    def existing_stack_file(self, stack: str) -> Path:
+        """Raises `InvalidInput` with the stacks that there are."""
+        if not self.settings:
+            raise InvalidInput([Problem(str(self.root), "is in no Pulumi project; `fleetup init DIR` writes one")])
+        # Pulumi names the file for the last part of ORGANIZATION/PROJECT/STACK.
+        path = self.stack_file(stack.rpartition("/")[2])
+        if not path.is_file():
+            stacks = [each.stem.removeprefix("Pulumi.") for each in path.parent.glob("Pulumi.*.yaml")]
+            raise InvalidInput([Problem(f'stack "{stack}"', f"has no file; {suggest(stack, stacks, 'stacks')}")])
+        return path

@@ -11,6 +11,7 @@ import pulumi
 from pulumi.runtime.settings import ROOT, reset_options
 from pulumi.runtime.stack import run_in_stack
 
+from fleetup.problems import InvalidInput
 from fleetup.testing.google import PROJECT
 from fleetup.testing.graph import Graph, Secret
 from fleetup.testing.monitor import Recorder
@@ -23,20 +24,26 @@ def run(
     values: Mapping[str, object] | None = None,
     preview: bool = False,
     stack: str = "test",
+    project_name: str = "project",
 ) -> Graph:
     """Run `program` to its end and return what it declared. What it raises is raised here; its logs go to `logging`.
 
     `config` takes full keys, such as `fleetup:clusters`, and any JSON value, bare or in a `Secret`. `gcp:project` is
     `PROJECT` unless given, and None leaves a key unset. With `preview`, the run is the first preview of an empty
     stack: ids and computed outputs are unknown. `values` says what object waits yield, by name or by their keys
-    under `fleetup:values`.
+    under `fleetup:values`. Input that fleetup refuses raises `InvalidInput`.
     """
     given = {key: value for key, value in {"gcp:project": PROJECT, **(config or {})}.items() if value is not None}
     texts = {key: _text(value) for key, value in given.items()}
     recorder = Recorder(texts.get("gcp:project", PROJECT), values or {})
 
     def declare() -> None:  # drops the result, which the SDK would try to await
-        program()
+        try:
+            program()
+        except SystemExit as ended:  # how a refusal ends a real run
+            if isinstance(ended.__cause__, InvalidInput):
+                raise ended.__cause__ from None
+            raise
 
     async def main(worker_loop: asyncio.AbstractEventLoop) -> None:
         # The mock monitor opens an event loop on each thread that lacks one, and never closes it.
@@ -44,7 +51,7 @@ def run(
         asyncio.get_running_loop().set_default_executor(worker)
         reset_options()  # `set_mocks` would keep an earlier run's pending work
         pulumi.runtime.set_all_config(texts, [key for key, value in given.items() if isinstance(value, Secret)])
-        pulumi.runtime.set_mocks(recorder.mocks, project="project", stack=stack, preview=preview, monitor=recorder)
+        pulumi.runtime.set_mocks(recorder.mocks, project=project_name, stack=stack, preview=preview, monitor=recorder)
         # The root that `set_mocks` makes is finished already, and would drop the program's exports.
         ROOT.set(None)
         await run_in_stack(declare)

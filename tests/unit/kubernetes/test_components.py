@@ -3,7 +3,7 @@
 import pulumi
 import pytest
 
-from fleetup import ClusterAccess, CrdWait, Manifests, Release, ReleaseSpec, testing
+from fleetup import ClusterAccess, CrdWait, InvalidInput, Manifests, Release, ReleaseSpec, testing
 from fleetup.testing import Secret
 from support.stacks import chart, crd, obj, write
 
@@ -89,7 +89,11 @@ def test_values_merge_as_in_helm_and_an_edit_to_a_local_chart_is_a_change(tmp_pa
 
 
 def test_bad_input_ends_the_run_as_already_reported():
-    with pytest.raises(SystemExit) as caught:
-        on_cluster(lambda lab: Manifests("m", access=lab, files=["absent.yaml"]))
-    assert caught.value.code == 32
-    assert "absent.yaml" in str(caught.value.__cause__)
+    def program(lab):
+        with pytest.raises(SystemExit) as caught:
+            Manifests("m", access=lab, files=["absent.yaml"])
+        assert caught.value.code == 32
+        raise caught.value
+
+    with pytest.raises(InvalidInput, match=r"absent\.yaml"):
+        on_cluster(program)
