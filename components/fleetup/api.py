@@ -20,11 +20,21 @@ from fleetup.kubernetes.waits import CrdWait, ObjectWait
 from fleetup.platform import Platform
 from fleetup.problems import InvalidInput
 from fleetup.spec.addresses import AddressSpec, DnsSpec
-from fleetup.spec.clusters import ClusterSpec, NodePoolSpec
-from fleetup.spec.features import ConfigSyncSettings, GitSource, OciSource, PolicyControllerSettings
+from fleetup.spec.auth import AuthSpec
+from fleetup.spec.clusters import AddonsSpec, ClusterSpec
+from fleetup.spec.features import (
+    ConfigSyncSettings,
+    GitSource,
+    OciSource,
+    PolicyControllerSettings,
+    ServiceMeshSettings,
+)
 from fleetup.spec.fleet import FleetSpec
 from fleetup.spec.iap import BackendSpec, IapSpec
-from fleetup.spec.network import NetworkSpec
+from fleetup.spec.maintenance import MaintenanceExclusion, MaintenanceSpec, MaintenanceWindow
+from fleetup.spec.network import NetworkSpec, SubnetSpec
+from fleetup.spec.node_pools import AutoProvisioningSpec, GpuSpec, NodePoolSpec, Taint, UpgradeSpec
+from fleetup.spec.ownership import Managed
 from fleetup.spec.ranges import RangesSpec
 from fleetup.spec.stack import StackSpec
 from fleetup.spec.values import CheckSpec, ValueSpec
@@ -32,9 +42,12 @@ from fleetup.spec.waits import WaitsSpec
 from fleetup.spec.workloads import ManifestsSpec, ReleaseSpec
 
 __all__ = [
+    "AddonsSpec",
     "Address",
     "AddressSpec",
     "Apis",
+    "AuthSpec",
+    "AutoProvisioningSpec",
     "BackendSpec",
     "CheckSpec",
     "Cluster",
@@ -48,9 +61,14 @@ __all__ = [
     "Fleet",
     "FleetSpec",
     "GitSource",
+    "GpuSpec",
     "Iap",
     "IapSpec",
     "InvalidInput",
+    "MaintenanceExclusion",
+    "MaintenanceSpec",
+    "MaintenanceWindow",
+    "Managed",
     "Manifests",
     "ManifestsSpec",
     "MultiClusterIngress",
@@ -67,7 +85,11 @@ __all__ = [
     "Release",
     "ReleaseSpec",
     "ServiceMesh",
+    "ServiceMeshSettings",
     "StackSpec",
+    "SubnetSpec",
+    "Taint",
+    "UpgradeSpec",
     "ValueSpec",
     "WaitsSpec",
 ]

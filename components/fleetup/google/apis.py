@@ -6,6 +6,14 @@ from functools import cached_property
 import pulumi
 import pulumi_gcp as gcp
 
+_AGENTS = {
+    "container": "container-engine-robot",
+    "gkehub": "gcp-sa-gkehub",
+    "meshconfig": "gcp-sa-servicemesh",
+    "multiclusteringress": "gcp-sa-multiclusteringress",
+    "multiclusterservicediscovery": "gcp-sa-mcsd",
+}
+
 
 class Apis(pulumi.ComponentResource):
     """Enables `services` in `project` (by default `gcp:project`), and whatever the components that share it ask for.
@@ -25,6 +33,8 @@ class Apis(pulumi.ComponentResource):
         super().__init__("fleetup:google:Apis", name, None, opts)
         self.name = name
         self._services: dict[str, gcp.projects.Service] = {}
+        self._agents: dict[str, pulumi.Output[str]] = {}
+        self._projects = {self.project: self}
         self.enable(*services)
         self.register_outputs({})
 
@@ -42,6 +52,29 @@ class Apis(pulumi.ComponentResource):
                 )
         return [self._services[host] for host in hosts]
 
+    def of(self, project: str | None) -> "Apis":
+        """The APIs of another project, or these for None. All who ask for one project get the same."""
+        if project and project not in self._projects:
+            other = Apis(f"{self.name}/{project}", project=project, opts=pulumi.ResourceOptions(parent=self))
+            other._projects = self._projects
+            self._projects[project] = other
+        return self._projects[project or self.project]
+
+    def agent(self, service: str) -> pulumi.Output[str]:
+        """The service's agent as an IAM member. Google makes one only on first use, and IAM refuses it until then."""
+        if service not in self._agents:
+            identity = gcp.projects.ServiceIdentity(
+                f"{self.name}/{service}",
+                project=self.project,
+                service=f"{service}.googleapis.com",
+                opts=pulumi.ResourceOptions(parent=self, depends_on=self.enable(service)),
+            )
+            # The identity's own `member` is empty unless Google chooses to return an email.
+            self._agents[service] = pulumi.Output.all(self.project_number, identity.urn).apply(
+                lambda known: f"serviceAccount:service-{known[0]}@{_AGENTS[service]}.iam.gserviceaccount.com"
+            )
+        return self._agents[service]
+
     @cached_property
     def project_number(self) -> pulumi.Output[str]:
         # It waits for this API alone. Were it unknown whenever another is new, previews would show IAM being replaced.
@@ -56,7 +89,12 @@ class Apis(pulumi.ComponentResource):
         to: str,
         parent: pulumi.Resource,
         after: Sequence[pulumi.Resource] = (),
+        retain: bool = False,
     ) -> gcp.projects.IAMMember:
-        """Give `member` a role on the project, leaving its other holders alone. `to` names the member in state."""
-        opts = pulumi.ResourceOptions(parent=parent, depends_on=[*self.enable("cloudresourcemanager"), *after])
+        """Give `member` a role on the project, leaving its other holders alone. `to` names the member in state.
+
+        `retain` leaves it at `destroy`, for a grant that serves something which outlives the stack.
+        """
+        before = [*self.enable("cloudresourcemanager"), *after]
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=before, retain_on_delete=retain or None)
         return gcp.projects.IAMMember(f"{to}/{role}", project=self.project, role=role, member=member, opts=opts)

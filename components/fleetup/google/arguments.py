@@ -1,7 +1,12 @@
 """Provider arguments as plain data, under the camelCase names of the provider's schema and of a stack file."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any
+
+from pydantic.alias_generators import to_snake
+
+from fleetup.spec.merge import merge
 
 Arguments = dict[str, Any]
 
@@ -13,6 +18,15 @@ def present(arguments: Arguments) -> Arguments:
         for key, value in arguments.items()
         if value is not None
     }
+
+
+def overridden(arguments: Arguments, overrides: Mapping[str, Any]) -> Arguments:
+    return present(merge(arguments, overrides))
+
+
+def constant(word: str) -> str:
+    """Google's spelling of a choice: NO_UPGRADES for noUpgrades."""
+    return to_snake(word).upper()
 
 
 def keywords(args_class: type, arguments: Arguments) -> dict[str, Any]:

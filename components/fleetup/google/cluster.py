@@ -1,27 +1,40 @@
 """A GKE cluster with its subnet, node account, node pools, fleet membership and access."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import pulumi
 import pulumi_gcp as gcp
 
-from fleetup.google.arguments import keywords
-from fleetup.google.cluster_arguments import cluster_arguments, node_pool_arguments
+from fleetup.google import replacing
+from fleetup.google.apis import Apis
+from fleetup.google.cluster_arguments import cluster_arguments
+from fleetup.google.cluster_roles import allow_encryption, allow_pulls
 from fleetup.google.fleet import Fleet
-from fleetup.google.kubeconfig import render_kubeconfig
+from fleetup.google.kubeconfig import gateway_host, render_kubeconfig
 from fleetup.google.network import Network
+from fleetup.google.node_pool_arguments import node_pool_arguments, node_pool_name
+from fleetup.google.ownership import declare, look_up
 from fleetup.kubernetes.access import ClusterAccess
 from fleetup.problems import Problem, refuse
-from fleetup.spec.clusters import ClusterSpec, NodePoolSpec, check_cluster
+from fleetup.spec.auth import AuthSpec
+from fleetup.spec.cluster_checks import check_cluster
+from fleetup.spec.clusters import ClusterSpec
 from fleetup.spec.google_kinds import SOURCES
 from fleetup.spec.names import fitted_name
+from fleetup.spec.node_pools import NodePoolSpec
+from fleetup.spec.overrides import CLUSTER, NODE_POOL
 from fleetup.spec.waits import WaitsSpec
 
 _ACCOUNT_ID_LIMIT = 30
+# These describe the removed first pool. Google then reports another's, which would force a replacement; and on an
+# imported cluster the last would delete a pool that happens to be called default-pool.
+_FIRST_POOL = ["nodeConfig", "initialNodeCount", "removeDefaultNodePool"]
 
 
 class Cluster(pulumi.ComponentResource):
-    """A cluster with private nodes in `network` and its project. It joins `fleet` unless `spec.join_fleet` is off.
+    """A cluster in `network`, which an existing one does not need. It joins `fleet` unless `spec.join_fleet` is off.
 
     `name` is its key: it names the kubeconfig's context and decides the allocated ranges. To come after the cluster,
     depend on `ready`; the component itself stands for its waits too.
@@ -30,107 +43,192 @@ class Cluster(pulumi.ComponentResource):
     id: pulumi.Output[str]
     location: pulumi.Output[str]
     endpoint: pulumi.Output[str]
-    """The host in the kubeconfig: a DNS name or an address, as `spec.access` says."""
+    """The server in the kubeconfig, without its scheme, as `spec.access` says."""
     kubeconfig: pulumi.Output[str]
-    membership: pulumi.Output[str] | None
+    membership: pulumi.Output[str | None] | None
     """`projects/NUMBER/locations/L/memberships/M`; None outside a fleet."""
+    node_account: gcp.serviceaccount.Account | None = None
+    """The account made for the nodes, unless the spec names one. It may only write logs and metrics."""
+    node_email: pulumi.Input[str]
+    """What the nodes run as; not known of an existing cluster."""
 
     def __init__(
         self,
         name: str,
         spec: ClusterSpec,
         *,
-        network: Network,
+        network: Network | None = None,
         fleet: Fleet | None = None,
+        apis: Apis | None = None,
+        auth: AuthSpec | None = None,
         waits: WaitsSpec | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         fleet = fleet if spec.join_fleet else None
-        refuse([*check_cluster(name, spec, name), *_check_fleet(name, network, fleet)])
+        refuse([*check_cluster(name, spec, name), *_check_neighbours(name, spec, network, fleet)])
         super().__init__("fleetup:google:Cluster", name, None, opts)
-        self.name, self.spec, self.network, self.fleet = name, spec, network, fleet
-        self.node_account = gcp.serviceaccount.Account(
-            name,
-            project=network.apis.project,
-            account_id=fitted_name(f"gke-{network.vpc_name}-{name}", _ACCOUNT_ID_LIMIT),
-            display_name=f"Nodes of the GKE cluster {name}",
-            opts=pulumi.ResourceOptions(parent=self, depends_on=network.apis.enable("iam")),
-        )
-        """What the nodes run as. It may write logs and metrics: grant it more to pull private images."""
-        self.resource = self._declare_cluster()
+        self.name, self.spec, self.network, self.fleet = name, spec, None if spec.existing else network, fleet
+        own = pulumi.ResourceOptions(parent=self)
+        apis = apis or (network.home if network else Apis(name, project=spec.project, opts=own))
+        self.apis = apis.of(spec.project)
+        self._path = f"projects/{self.apis.project}/locations/{spec.location}/clusters/{spec.name or name}"
+        if self.network:
+            self.resource = self._declare_cluster(self.network)
+        else:
+            self.resource = gcp.container.Cluster.get(name, self._path, opts=own)
         self.node_pools = {key: self._declare_pool(key, pool) for key, pool in spec.pools.items()}
         self.ready: list[pulumi.Resource] = [self.resource, *self.node_pools.values()]
         """Once these exist, pods can run."""
 
         self.id, self.location = self.resource.id, self.resource.location
-        self.endpoint, self.kubeconfig = self._route()
-        self.membership = None
-        if fleet:
-            fleet.members[name] = self.resource
-            self.membership = self.membership_path(fleet.apis.project_number)
+        self.membership = self._find_membership(fleet) if fleet else None
+        self.endpoint, self.kubeconfig = self._route(auth or AuthSpec())
         self.access = self._declare_access(waits or WaitsSpec())
+        if fleet:
+            fleet.members[name] = self
+            for feature in fleet.defaults if self.network else ():
+                feature.inherit(self, is_certain=feature.mark in self._inherited)
         self.register_outputs({"location": self.location, "endpoint": self.endpoint, "membership": self.membership})
+
+    @cached_property
+    def joined(self) -> pulumi.Output[Any]:
+        """The cluster's `fleet` block as Google has it. Fails the run if an existing cluster is not in our fleet."""
+        assert self.fleet
+        if not self.spec.existing:
+            return self.resource.fleet
+        project = self.fleet.project
+
+        def check(known: list[Any]) -> Any:
+            if not _is_member(known[0], project, known[1]):
+                remedy = "register it, set fleetup:fleet.project to its fleet's, or set its `joinFleet` to false"
+                raise pulumi.RunError(f'the existing cluster "{self.name}" is not in the fleet of {project}; {remedy}')
+            return known[0]
+
+        return pulumi.Output.all(self.resource.fleet, self.fleet.apis.project_number).apply(check)
 
     def membership_path(self, project: pulumi.Input[str]) -> pulumi.Output[str]:
         """The membership under the fleet project's id or number. Google's own output has either."""
-        joined = self.resource.fleet
         path = "projects/{}/locations/{}/memberships/{}"
-        return pulumi.Output.format(path, project, joined.membership_location, joined.membership_id)
+        return pulumi.Output.format(path, project, self.joined["membership_location"], self.joined["membership_id"])
 
-    def _declare_cluster(self) -> gcp.container.Cluster:
-        apis = self.network.apis
-        subnet = self.network.add_subnet(self.name, region=self.spec.region, ranges=self.spec.ranges)
-        role = apis.grant(
-            "roles/container.defaultNodeServiceAccount", self.node_account.member, to=f"{self.name}/nodes", parent=self
+    def _find_membership(self, fleet: Fleet) -> pulumi.Output[str | None]:
+        def path(known: list[Any]) -> str | None:
+            block, number = known
+            if not _is_member(block, fleet.project, number):
+                return None
+            return f"projects/{number}/locations/{block['membership_location']}/memberships/{block['membership_id']}"
+
+        return pulumi.Output.all(self.resource.fleet, fleet.apis.project_number).apply(path)
+
+    @cached_property
+    def _inherited(self) -> dict[str, str]:
+        """A label for each fleet default that the cluster is born with. Google gives none to a member it has."""
+        if not self.fleet or not self.fleet.defaults:
+            return {}
+        name, opts = self.spec.name or self.name, pulumi.InvokeOptions(parent=self)
+        found = look_up(
+            lambda: gcp.container.get_cluster(
+                name=name, location=self.spec.location, project=self.apis.project, opts=opts
+            )
         )
+        marks = [feature.mark for feature in self.fleet.defaults]
+        return {mark: "true" for mark in marks if found is None or mark in (found.effective_labels or {})}
+
+    def _declare_cluster(self, network: Network) -> gcp.container.Cluster:
+        spec, apis = self.spec, self.apis
+        subnet = network.add_subnet(self.name, region=spec.region, ranges=spec.own_ranges, spec=spec.subnet, user=apis)
+        before = [*apis.enable("container"), *subnet.ready, *self._declare_node_account(network)]
+        before += network.allow_health_checks(self.name, region=spec.region, account=self.node_email)
+        before += [allow_pulls(self.name, each, self.node_email, parent=self) for each in sorted(set(spec.registries))]
+        before += [allow_encryption(self.name, spec.secrets_key, apis, parent=self)] if spec.secrets_key else []
+        before += self.fleet.admit(apis) if self.fleet else []
         arguments = cluster_arguments(
             self.name,
-            self.spec,
+            spec.model_copy(update={"labels": spec.labels | self._inherited}),
             project=apis.project,
             fleet_project=self.fleet.project if self.fleet else None,
-            network=self.network.id,
+            network=network.id,
             subnetwork=subnet.resource.id,
             ranges=subnet.ranges,
-            node_account=self.node_account.email,
+            node_account=self.node_email,
         )
         opts = pulumi.ResourceOptions(
             parent=self,
-            # A first member would make the fleet itself, and ours would then already exist.
-            depends_on=[*apis.enable("container"), subnet.nat, role, *([self.fleet.resource] if self.fleet else [])],
+            depends_on=before,
             # Its successor needs the same pod range, and usually the same name.
             delete_before_replace=True,
             # Google's protection refuses only after the pools and objects are gone; Pulumi's fails the preview.
-            protect=self.spec.deletion_protection or None,
-            # This describes the removed first pool. Google then reports another's, which would force a replacement.
-            ignore_changes=None if self.spec.autopilot else ["nodeConfig"],
+            protect=spec.deletion_protection or None,
+            ignore_changes=None if spec.autopilot else _FIRST_POOL,
         )
-        return gcp.container.Cluster(self.name, opts=opts, **keywords(gcp.container.ClusterArgs, arguments))
+        return declare(
+            gcp.container.Cluster,
+            CLUSTER,
+            self.name,
+            arguments,
+            spec,
+            id=self._path,
+            replacing=replacing.CLUSTER,
+            opts=opts,
+        )
+
+    def _declare_node_account(self, network: Network) -> list[pulumi.Resource]:
+        if self.spec.node_service_account:
+            self.node_email = self.spec.node_service_account
+            return []
+        self.node_account = account = gcp.serviceaccount.Account(
+            self.name,
+            project=self.apis.project,
+            account_id=fitted_name(f"gke-{network.vpc_name}-{self.name}", _ACCOUNT_ID_LIMIT),
+            display_name=f"Nodes of the GKE cluster {self.name}",
+            opts=pulumi.ResourceOptions(parent=self, depends_on=self.apis.enable("iam")),
+        )
+        self.node_email = account.email
+        role = "roles/container.defaultNodeServiceAccount"
+        return [self.apis.grant(role, account.member, to=f"{self.name}/nodes", parent=self)]
 
     def _declare_pool(self, key: str, spec: NodePoolSpec) -> gcp.container.NodePool:
-        arguments = node_pool_arguments(key, spec, node_account=self.node_account.email)
-        return gcp.container.NodePool(
-            f"{self.name}/{key}",
-            project=self.network.apis.project,
+        name = node_pool_name(key, spec, given_account=self.spec.node_service_account)
+        arguments = {
+            "name": name,
+            "project": self.apis.project,
             # Taken from the cluster's outputs, these make the pool follow its replacement.
-            cluster=self.resource.name,
-            location=self.resource.location,
+            "cluster": self.resource.name,
+            "location": self.resource.location,
+            **node_pool_arguments(spec, node_account=self.node_email),
+        }
+        return declare(
+            gcp.container.NodePool,
+            NODE_POOL,
+            f"{self.name}/{key}",
+            arguments,
+            spec,
+            id=f"{self._path}/nodePools/{name}",
+            replacing=replacing.NODE_POOL,
             # A new first count forces a new pool, and changes with `minNodes` or a manual resize.
             opts=pulumi.ResourceOptions(parent=self, delete_before_replace=False, ignore_changes=["initialNodeCount"]),
-            **keywords(gcp.container.NodePoolArgs, arguments),
         )
 
-    def _route(self) -> tuple[pulumi.Output[str], pulumi.Output[str]]:
-        if self.spec.access == "dns":
-            # Its certificate is a public one: trusting the cluster's CA instead fails.
-            host: pulumi.Output[str] = self.resource.control_plane_endpoints_config.dns_endpoint_config.endpoint
-            return host, host.apply(lambda known: render_kubeconfig(self.name, known))
-        # The CA is public; it is marked secret only for sharing a block with a client key.
-        ca_data = pulumi.Output.unsecret(self.resource.master_auth.cluster_ca_certificate)
-        host = self.resource.endpoint
-        return host, pulumi.Output.all(host, ca_data).apply(lambda known: render_kubeconfig(self.name, *known))
+    def _route(self, auth: AuthSpec) -> tuple[pulumi.Output[str], pulumi.Output[str]]:
+        host: pulumi.Output[str]
+        if self.spec.access == "ip":
+            # The CA is public; it is marked secret only for sharing a block with a client key.
+            ca_data = pulumi.Output.unsecret(self.resource.master_auth.cluster_ca_certificate)
+            host = self.resource.endpoint
+            both = pulumi.Output.all(host, ca_data)
+            return host, both.apply(lambda known: render_kubeconfig(self.name, *known, auth=auth))
+        if self.fleet and self.spec.access == "connectGateway":
+            host = self.membership_path(self.fleet.apis.project_number).apply(gateway_host)
+        else:
+            host = self.resource.control_plane_endpoints_config.dns_endpoint_config.endpoint
+        # Their certificates are public ones: trusting the cluster's CA instead fails.
+        return host, host.apply(lambda known: render_kubeconfig(self.name, known, auth=auth))
 
     def _declare_access(self, waits: WaitsSpec) -> ClusterAccess:
-        opts = pulumi.ResourceOptions(parent=self, depends_on=self.ready)
+        gateway = (
+            self.fleet.apis.enable("connectgateway") if self.fleet and self.spec.access == "connectGateway" else []
+        )
+        opts = pulumi.ResourceOptions(parent=self, depends_on=[*self.ready, *gateway])
         access = ClusterAccess(self.name, kubeconfig=self.kubeconfig, cluster=self.resource, opts=opts)
         access.add_source(SOURCES["gke"], after=self.ready, wait=False, timeout=waits.crd_timeout, parent=self)
         if self.spec.has_gateway_api:
@@ -139,7 +237,12 @@ class Cluster(pulumi.ComponentResource):
         return access
 
 
-def _check_fleet(name: str, network: Network, fleet: Fleet | None) -> Iterator[Problem]:
-    if fleet and fleet.project != network.apis.project:
-        message = f'a fleet outside the cluster\'s project is not supported; use one in "{network.apis.project}"'
-        yield Problem(f"{name}.fleet", message)
+def _is_member(block: Any, *project: str) -> bool:
+    return bool(block and block.get("membership_id") and block.get("project") in project)
+
+
+def _check_neighbours(name: str, spec: ClusterSpec, network: Network | None, fleet: Fleet | None) -> Iterator[Problem]:
+    if not network and not spec.existing:
+        yield Problem(f"{name}.network", "is required unless the cluster is `existing`; give it a Network")
+    if not fleet and spec.join_fleet and spec.access == "connectGateway":
+        yield Problem(f"{name}.fleet", "is required for Connect Gateway; give it a Fleet")

@@ -1,17 +1,21 @@
-"""What the provider is told about a cluster and its node pools.
+"""What the provider is told about a cluster.
 
 Whatever forces a replacement is settled here for good: a new default would rebuild every deployed cluster.
 """
 
-import json
+from collections.abc import Sequence
 
 import pulumi
 
-from fleetup.google.arguments import Arguments, present
-from fleetup.google.network import PODS_RANGE, SERVICES_RANGE
-from fleetup.spec.clusters import ClusterSpec, NodePoolSpec
-from fleetup.spec.names import digest
+from fleetup.google.arguments import Arguments, constant, present
+from fleetup.google.network import range_names
+from fleetup.google.node_pool_arguments import SHIELDED, node_identity, node_settings
+from fleetup.spec.clusters import AddonsSpec, ClusterSpec
+from fleetup.spec.maintenance import MaintenanceSpec
+from fleetup.spec.node_pools import AutoProvisioningSpec
 from fleetup.spec.ranges import Ranges
+
+_COMPONENTS = {"system": "SYSTEM_COMPONENTS", "apiServer": "APISERVER"}
 
 
 def cluster_arguments(
@@ -26,6 +30,7 @@ def cluster_arguments(
     node_account: pulumi.Input[str],
 ) -> Arguments:
     channel = "CHANNEL_STANDARD" if spec.gateway_api else "CHANNEL_DISABLED"
+    pods, services = range_names(spec.subnet, ranges)
     return present(
         {
             "name": spec.name or key,
@@ -40,88 +45,127 @@ def cluster_arguments(
             "network": network,
             "subnetwork": subnetwork,
             "networkingMode": "VPC_NATIVE",
-            "ipAllocationPolicy": {
-                "clusterSecondaryRangeName": PODS_RANGE,
-                "servicesSecondaryRangeName": SERVICES_RANGE if ranges.services else None,
-            },
+            "ipAllocationPolicy": {"clusterSecondaryRangeName": pods, "servicesSecondaryRangeName": services},
             "privateClusterConfig": {
-                "enablePrivateNodes": True,
+                "enablePrivateNodes": spec.private_nodes,
+                "enablePrivateEndpoint": _has_private_endpoint(spec) or None,
                 "masterIpv4CidrBlock": str(ranges.control_plane) if ranges.control_plane else None,
             },
             "workloadIdentityConfig": {"workloadPool": f"{project}.svc.id.goog"},
             # Left out, the provider would keep the last value instead of turning it off.
             "gatewayApiConfig": None if spec.autopilot and not spec.gateway_api else {"channel": channel},
             "fleet": {"project": fleet_project} if fleet_project else None,
+            # Left out, the cluster would go on using a key to which its grant has just been removed.
+            "databaseEncryption": {
+                "state": "ENCRYPTED" if spec.secrets_key else "DECRYPTED",
+                "keyName": spec.secrets_key,
+            },
+            "maintenancePolicy": _maintenance(spec.maintenance) if spec.maintenance else None,
             **_endpoints(spec),
-            **(_autopilot(node_account) if spec.autopilot else _standard(node_account)),
+            **_telemetry(spec),
+            **_addons(spec.addons, autopilot=spec.autopilot),
+            **(_autopilot(node_account) if spec.autopilot else _standard(spec, node_account)),
         }
     )
 
 
+def _has_private_endpoint(spec: ClusterSpec) -> bool:
+    # A cluster behind Connect Gateway keeps an endpoint of its own, but none that the internet reaches.
+    is_hidden = spec.access == "connectGateway" and spec.private_nodes and not spec.authorized_networks
+    return spec.private_endpoint or is_hidden
+
+
 def _endpoints(spec: ClusterSpec) -> Arguments:
     blocks = [{"displayName": name, "cidrBlock": cidr} for name, cidr in sorted(spec.authorized_networks.items())]
+    has_ip = bool(blocks) or spec.private_endpoint or spec.access != "dns"
     return {
         "controlPlaneEndpointsConfig": {
             "dnsEndpointConfig": {"allowExternalTraffic": spec.access == "dns"},
-            "ipEndpointsConfig": {"enabled": spec.access == "ip" or bool(blocks)},
+            "ipEndpointsConfig": {"enabled": has_ip},
         },
+        # The provider keeps the last list if this is left out, so it is sent whenever there is an endpoint to guard.
         "masterAuthorizedNetworksConfig": (
-            {"cidrBlocks": blocks, "gcpPublicCidrsAccessEnabled": False} if blocks else None
+            {"cidrBlocks": blocks, "gcpPublicCidrsAccessEnabled": False} if has_ip else None
         ),
+    }
+
+
+def _maintenance(spec: MaintenanceSpec) -> Arguments:
+    window = spec.window
+    exclusions = [
+        {
+            "exclusionName": name,
+            "startTime": each.start,
+            "endTime": each.end,
+            "exclusionOptions": {"scope": constant(each.scope)},
+        }
+        for name, each in sorted(spec.exclusions.items())
+    ]
+    return {
+        "recurringWindow": {"startTime": window.start, "endTime": window.end, "recurrence": window.recurrence},
+        "maintenanceExclusions": exclusions or None,
+    }
+
+
+def _telemetry(spec: ClusterSpec) -> Arguments:
+    def components(names: Sequence[str]) -> Arguments:
+        return {"enableComponents": [_COMPONENTS.get(name) or constant(name) for name in dict.fromkeys(names)]}
+
+    arguments: Arguments = {"loggingConfig": None if spec.logging is None else components(spec.logging)}
+    if spec.monitoring is not None or spec.managed_prometheus is not None:
+        # A block without its list would ask for no metrics at all.
+        names = ["system"] if spec.monitoring is None else spec.monitoring
+        prometheus = {"enabled": bool(names) and spec.managed_prometheus is not False}
+        arguments["monitoringConfig"] = {**components(names), "managedPrometheus": prometheus}
+    return arguments
+
+
+def _addons(spec: AddonsSpec, *, autopilot: bool) -> Arguments:
+    def switch(on: bool | None) -> Arguments | None:
+        return None if on is None else {"enabled": on}
+
+    addons = {
+        "httpLoadBalancing": None if autopilot else {"disabled": not spec.http_load_balancing},
+        "dnsCacheConfig": switch(spec.dns_cache),
+        "configConnectorConfig": switch(spec.config_connector),
+        "gcpFilestoreCsiDriverConfig": switch(spec.filestore_csi),
+        "gcsFuseCsiDriverConfig": switch(spec.gcs_fuse_csi),
+        "gkeBackupAgentConfig": switch(spec.backup_agent),
+    }
+    return {
+        "addonsConfig": present(addons) or None,
+        "secretManagerConfig": switch(spec.secret_manager),
+        "verticalPodAutoscaling": switch(spec.vertical_pod_autoscaling),
     }
 
 
 def _autopilot(node_account: pulumi.Input[str]) -> Arguments:
     # Dataplane V2 and shielded nodes come with Autopilot.
-    return {"enableAutopilot": True, "clusterAutoscaling": {"autoProvisioningDefaults": _identity(node_account)}}
+    return {"enableAutopilot": True, "clusterAutoscaling": {"autoProvisioningDefaults": node_identity(node_account)}}
 
 
-def _standard(node_account: pulumi.Input[str]) -> Arguments:
+def _standard(spec: ClusterSpec, node_account: pulumi.Input[str]) -> Arguments:
     return {
-        "datapathProvider": "ADVANCED_DATAPATH",
+        "datapathProvider": "ADVANCED_DATAPATH" if spec.dataplane_v2 else None,
         "enableShieldedNodes": True,
-        "addonsConfig": {"httpLoadBalancing": {"disabled": False}},  # both multi-cluster features need it
+        "clusterAutoscaling": _auto_provisioning(spec.auto_provisioning, node_account),
         # GKE insists on a first pool. It lives for minutes, but must not need Compute's default account.
         "removeDefaultNodePool": True,
         "initialNodeCount": 1,
-        "nodeConfig": _nodes(node_account),
+        "nodeConfig": node_settings(node_account),
     }
 
 
-def _identity(node_account: pulumi.Input[str]) -> Arguments:
-    # The account's roles limit the nodes; scopes cannot be widened later without new ones.
-    return {"serviceAccount": node_account, "oauthScopes": ["https://www.googleapis.com/auth/cloud-platform"]}
-
-
-def _nodes(node_account: pulumi.Input[str]) -> Arguments:
+def _auto_provisioning(spec: AutoProvisioningSpec | None, node_account: pulumi.Input[str]) -> Arguments:
+    if not spec:
+        return {"enabled": False}
+    limits = {"cpu": spec.max_cpu, "memory": spec.max_memory_gb, **dict(sorted(spec.max_gpus.items()))}
     return {
-        **_identity(node_account),
-        "shieldedInstanceConfig": {"enableSecureBoot": True, "enableIntegrityMonitoring": True},
-        "workloadMetadataConfig": {"mode": "GKE_METADATA"},
-    }
-
-
-def node_pool_arguments(key: str, spec: NodePoolSpec, *, node_account: pulumi.Input[str]) -> Arguments:
-    return present(
-        {
-            "name": _pool_name(key, spec),
-            "initialNodeCount": max(spec.min_nodes, 1),
-            "autoscaling": {"minNodeCount": spec.min_nodes, "maxNodeCount": spec.max_nodes},
+        "enabled": True,
+        "resourceLimits": [{"resourceType": name, "maximum": most} for name, most in limits.items()],
+        "autoProvisioningDefaults": {
+            **node_identity(node_account),
+            "shieldedInstanceConfig": SHIELDED,
             "management": {"autoRepair": True, "autoUpgrade": True},
-            "nodeConfig": {
-                **_nodes(node_account),
-                "machineType": spec.machine_type,
-                "spot": spec.spot,
-                "tags": sorted(set(spec.tags)) or None,
-            },
-        }
-    )
-
-
-def _pool_name(key: str, spec: NodePoolSpec) -> str:
-    """The key, with a hash of the settings that force a new pool, so that the new one can exist beside the old.
-
-    Settings at their defaults stay out of the hash: adding one to the list then renames no deployed pool.
-    """
-    replacing = spec.model_dump(include={"spot"}, exclude_defaults=True)
-    return f"{key}-{digest(json.dumps(replacing, sort_keys=True))[:4]}" if replacing else key
+        },
+    }

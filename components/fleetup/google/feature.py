@@ -7,12 +7,19 @@ import pulumi
 import pulumi_gcp as gcp
 
 from fleetup.durations import parse_duration
-from fleetup.google.arguments import Arguments, keywords
+from fleetup.google.apis import Apis
+from fleetup.google.arguments import Arguments
 from fleetup.google.cluster import Cluster
 from fleetup.google.fleet import Fleet
+from fleetup.google.ownership import declare, look_up
 from fleetup.kinds import KindSource
 from fleetup.kubernetes.waits import CrdWait
 from fleetup.problems import Problem, refuse
+from fleetup.spec.names import digest
+from fleetup.spec.overrides import FEATURE, check_managed
+from fleetup.spec.ownership import Managed
+
+_CREATOR = "fleetup-stack"
 
 
 class Feature(pulumi.ComponentResource):
@@ -31,11 +38,13 @@ class Feature(pulumi.ComponentResource):
         *,
         fleet: Fleet,
         clusters: Sequence[Cluster],
+        ownership: Managed | None,
         wait_for_crds: bool,
         crd_timeout: str,
         opts: pulumi.ResourceOptions | None,
     ) -> None:
-        refuse(self._check(name, fleet, clusters, crd_timeout))
+        self._ownership = ownership or Managed()
+        refuse([*self._check(name, fleet, clusters, crd_timeout), *check_managed(self._ownership, FEATURE, name)])
         super().__init__(self._token, name, None, opts)
         self.name, self.fleet = name, fleet
         self.clusters = {cluster.name: cluster for cluster in clusters}
@@ -44,12 +53,12 @@ class Feature(pulumi.ComponentResource):
         self.done: list[pulumi.Resource] = []
         """What to depend on to come after the feature: itself, its memberships and its waits."""
         self._wait_for_crds, self._crd_timeout = wait_for_crds, crd_timeout
+        self.owned = not (self._ownership.existing or self._ownership.import_) and self._is_ours()
+        """Whether this stack turned the feature on, and so whether `destroy` turns it off."""
 
     def _check(self, name: str, fleet: Fleet, clusters: Sequence[Cluster], crd_timeout: str) -> Iterator[Problem]:
         if self._hub_name in fleet.features:
             yield Problem(name, f"this fleet has {self.source.name} already; give all its clusters to that one")
-        if not clusters:
-            yield Problem(f"{name}.clusters", "is empty; give it at least one cluster")
         for cluster in clusters:
             if cluster.fleet is not fleet:
                 yield Problem(name, f'cluster "{cluster.name}" is outside this fleet; create it with `fleet=`')
@@ -58,25 +67,54 @@ class Feature(pulumi.ComponentResource):
         except ValueError as error:
             yield Problem(f"{name}.crd_timeout", str(error))
 
+    def _is_ours(self) -> bool:
+        # The provider adopts a feature that is on without a word. Our label tells later runs who came first.
+        opts = pulumi.InvokeOptions(parent=self)
+        found = look_up(
+            lambda: gcp.gkehub.get_feature(
+                location="global", name=self._hub_name, project=self.fleet.project, opts=opts
+            )
+        )
+        return found is None or (found.effective_labels or {}).get(_CREATOR) == _stack_mark()
+
     def _enable(self, arguments: Arguments, *, after: Sequence[pulumi.Resource] = ()) -> None:
-        before = [self.fleet.resource, *self.fleet.apis.enable(*self._services), *after]
+        services = () if self._ownership.existing else ("container", "gkehub", *self._services)
+        before = [*self.fleet.ready, *self.fleet.apis.enable(*services), *after]
         # Destroy then turns the feature off while Google can still clean up inside the clusters.
         before += [cluster.resource for cluster in self.clusters.values()]
-        self.resource = self.fleet.features[self._hub_name] = gcp.gkehub.Feature(
+        mark = {"labels": {_CREATOR: _stack_mark()}} if self.owned else {"deletionPolicy": "ABANDON"}
+        self.resource = self.fleet.features[self._hub_name] = declare(
+            gcp.gkehub.Feature,
+            FEATURE,
             self.name,
-            name=self._hub_name,
-            project=self.fleet.project,
-            location="global",
+            {"name": self._hub_name, "project": self.fleet.project, "location": "global", **mark, **arguments},
+            self._ownership,
+            id=f"projects/{self.fleet.project}/locations/global/features/{self._hub_name}",
             opts=pulumi.ResourceOptions(parent=self, depends_on=before),
-            **keywords(gcp.gkehub.FeatureArgs, arguments),
         )
         self.done.append(self.resource)
 
-    def _expect_kinds(self, cluster: Cluster, *, after: pulumi.Resource) -> None:
+    def _grant(
+        self, apis: Apis, role: str, member: pulumi.Input[str], *, to: str, after: Sequence[pulumi.Resource] = ()
+    ) -> pulumi.Resource:
+        """A role in the project of `apis`, which lasts as long as the feature does."""
+        place = "" if apis.project == self.fleet.project else f"/{apis.project}"
+        return apis.grant(role, member, to=f"{self.name}{place}/{to}", parent=self, after=after, retain=not self.owned)
+
+    def _expect_kinds(self, cluster: Cluster, *, after: Sequence[pulumi.Resource], is_certain: bool = True) -> None:
         # `after` reports success minutes before Google installs any CRD.
         wait = cluster.access.add_source(
-            self.source, after=[after], wait=self._wait_for_crds, timeout=self._crd_timeout, parent=self
+            self.source, after=after, wait=self._wait_for_crds and is_certain, timeout=self._crd_timeout, parent=self
         )
         if wait:
             self.waits[cluster.name] = wait
             self.done.append(wait)
+
+
+def require_clusters(name: str, clusters: Sequence[Cluster]) -> None:
+    if not clusters:
+        refuse([Problem(f"{name}.clusters", "is empty; give it at least one cluster")])
+
+
+def _stack_mark() -> str:
+    return digest(f"{pulumi.get_project()}/{pulumi.get_stack()}")[:16]

@@ -1,17 +1,30 @@
 """A project's fleet."""
 
+from typing import TYPE_CHECKING, Any
+
 import pulumi
 import pulumi_gcp as gcp
 
 from fleetup.google.apis import Apis
-from fleetup.problems import InvalidInput, Problem
+from fleetup.google.arguments import present
+from fleetup.google.ownership import declare
+from fleetup.problems import refuse
 from fleetup.spec.fleet import FleetSpec
+from fleetup.spec.overrides import FLEET
+from fleetup.spec.ownership import check_existing
+
+if TYPE_CHECKING:
+    from fleetup.google.cluster import Cluster
+    from fleetup.google.member_features import MemberFeature
+
+_AGENT_ROLES = ("roles/gkehub.serviceAgent", "roles/gkehub.crossProjectServiceAgent")
 
 
 class Fleet(pulumi.ComponentResource):
     """The one fleet of a project. Clusters join it through their own `fleet` block, and features are added to it.
 
-    Give it the `apis` of your other components to enable each API once; else it makes its own.
+    Give it the `apis` of your other components to enable each API once; else it makes its own. Without `create`, it
+    only stands for a fleet that existing clusters may be in.
     """
 
     def __init__(
@@ -20,22 +33,45 @@ class Fleet(pulumi.ComponentResource):
         spec: FleetSpec | None = None,
         *,
         apis: Apis | None = None,
+        create: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         spec = spec or FleetSpec()
-        if apis and spec.project not in (None, apis.project):
-            raise InvalidInput([Problem(f"{name}.project", f'differs from that of `apis`; use "{apis.project}"')])
+        refuse(check_existing(spec, name, ("project",)))
         super().__init__("fleetup:google:Fleet", name, None, opts)
-        self.apis = apis or Apis(name, project=spec.project, opts=pulumi.ResourceOptions(parent=self))
+        self.name = name
+        own = pulumi.ResourceOptions(parent=self)
+        self.apis = apis.of(spec.project) if apis else Apis(name, project=spec.project, opts=own)
         self.project = self.apis.project
-        self.resource = gcp.gkehub.Fleet(
-            name,
-            project=self.project,
-            display_name=spec.display_name,
-            opts=pulumi.ResourceOptions(parent=self, depends_on=self.apis.enable("container", "gkehub")),
-        )
-        self.members: dict[str, gcp.container.Cluster] = {}
+        self.resource: gcp.gkehub.Fleet | None = None
+        self.ready: list[pulumi.Resource] = []
+        if create or spec.existing:
+            services = self.apis.enable("container", "gkehub") if create else []
+            self.resource = declare(
+                gcp.gkehub.Fleet,
+                FLEET,
+                name,
+                present({"project": self.project, "displayName": spec.display_name}),
+                spec,
+                id=f"projects/{self.project}/locations/global/fleets/default",
+                opts=pulumi.ResourceOptions(parent=self, depends_on=services),
+            )
+            self.ready = [self.resource, *services]
+        self.members: dict[str, Cluster] = {}
         """The clusters that have joined so far, by key."""
         self.features: dict[str, gcp.gkehub.Feature] = {}
         """The features declared so far, by Google's name for them."""
+        self.defaults: list[MemberFeature[Any]] = []
+        """The features whose settings a new cluster inherits."""
+        self._is_shared = spec.existing
+        self._admitted: dict[str, list[pulumi.Resource]] = {self.project: []}
         self.register_outputs({})
+
+    def admit(self, apis: Apis) -> list[pulumi.Resource]:
+        """What a new member in the project of `apis` comes after. A first member would else make the fleet itself."""
+        if apis.project not in self._admitted:
+            agent, to = self.apis.agent("gkehub"), f"{self.name}/{apis.project}/agent"
+            roles = [apis.grant(role, agent, to=to, parent=self, retain=self._is_shared) for role in _AGENT_ROLES]
+            self._admitted[apis.project] = [*roles, *apis.enable("gkehub")]
+        defaults = [each for feature in self.defaults for each in (feature.resource, *feature.prepare(apis))]
+        return [*self.ready, *self._admitted[apis.project], *defaults]

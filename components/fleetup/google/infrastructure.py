@@ -9,7 +9,7 @@ from fleetup.google.apis import Apis
 from fleetup.google.cluster import Cluster
 from fleetup.google.feature import Feature
 from fleetup.google.fleet import Fleet
-from fleetup.google.member_features import ConfigSync, PolicyController, ServiceMesh
+from fleetup.google.member_features import ConfigSync, MemberFeature, PolicyController, ServiceMesh
 from fleetup.google.multi_cluster import MultiClusterIngress, MultiClusterServices
 from fleetup.google.network import Network
 from fleetup.problems import refuse
@@ -18,11 +18,18 @@ from fleetup.spec.infrastructure import InfrastructureSpec, check_infrastructure
 from fleetup.spec.names import fitted_name
 from fleetup.spec.waits import WaitsSpec
 
+_CONFIGURED: dict[str, type[MemberFeature[Any]]] = {
+    "configSync": ConfigSync,
+    "policyController": PolicyController,
+    "serviceMesh": ServiceMesh,
+}
+
 
 @dataclass(frozen=True)
 class Infrastructure:
     apis: Apis
-    network: Network
+    network: Network | None
+    """None if every cluster is `existing`."""
     fleet: Fleet | None
     """None if no cluster joins: a project has one fleet, and another stack may own it."""
     clusters: dict[str, Cluster]
@@ -38,38 +45,51 @@ def declare_infrastructure(
     opts = pulumi.ResourceOptions(parent=parent)
     apis = Apis("project", project=project, opts=opts)
     named = spec.network.model_copy(update={"name": spec.network.name or fitted_name(pulumi.get_stack())})
-    network = Network("network", named, apis=apis, opts=opts)
-    fleet = Fleet("fleet", spec.fleet, apis=apis, opts=opts) if fleet_members(spec) else None
+    is_needed = not all(cluster.existing for cluster in spec.clusters.values())
+    network = Network("network", named, apis=apis, opts=opts) if is_needed else None
+    fleet = None
+    if members := fleet_members(spec):
+        is_needed = spec.fleet.import_ or not all(spec.clusters[key].existing for key in members)
+        fleet = Fleet("fleet", spec.fleet, apis=apis, create=is_needed, opts=opts)
+
+    def declare_features(clusters: dict[str, Cluster], *, defaults: bool) -> dict[str, Feature]:
+        return {
+            name: _declare_feature(
+                name,
+                feature,
+                [clusters[key] for key in feature_clusters(spec)[name] if key in clusters],
+                fleet=fleet,
+                wait_for_crds=feature.wait_for_crds,
+                crd_timeout=waits.crd_timeout,
+                opts=opts,
+            )
+            for name, feature in spec.features.enabled()
+            if defaults == (isinstance(feature, specs.ConfiguredFeatureSpec) and feature.fleet_default)
+        }
+
+    features = declare_features({}, defaults=True)  # only a cluster that is created after a default inherits it
     clusters = {
-        key: Cluster(key, cluster, network=network, fleet=fleet, waits=waits, opts=opts)
+        key: Cluster(key, cluster, network=network, fleet=fleet, apis=apis, auth=spec.auth, waits=waits, opts=opts)
         for key, cluster in sorted(spec.clusters.items())
     }
-    chosen = feature_clusters(spec)
-    features = {
-        name: _declare_feature(
-            name,
-            feature,
-            [clusters[key] for key in chosen[name]],
-            fleet=fleet,
-            wait_for_crds=feature.wait_for_crds,
-            crd_timeout=waits.crd_timeout,
-            opts=opts,
-        )
-        for name, feature in spec.features.enabled()
-    }
+    features |= declare_features(clusters, defaults=False)
     return Infrastructure(apis, network, fleet, clusters, features)
 
 
 def _declare_feature(name: str, spec: specs.FeatureSpec, clusters: list[Cluster], **common: Any) -> Feature:
     match spec:
         case specs.MultiClusterServicesSpec():
-            return MultiClusterServices(name, clusters=clusters, **common)
+            return MultiClusterServices(name, clusters=clusters, ownership=spec, **common)
         case specs.MultiClusterIngressSpec():
-            return MultiClusterIngress(name, config_cluster=clusters[0], **common)
-        case specs.ConfigSyncSpec():
-            return ConfigSync(name, spec, clusters=clusters, **common)
-        case specs.PolicyControllerSpec():
-            return PolicyController(name, spec, clusters=clusters, **common)
-        case specs.ServiceMeshSpec():
-            return ServiceMesh(name, clusters=clusters, **common)
+            return MultiClusterIngress(name, config_cluster=clusters[0], ownership=spec, **common)
+        case specs.ConfiguredFeatureSpec():
+            return _CONFIGURED[name](
+                name,
+                spec.settings(),
+                clusters=clusters,
+                per_cluster={key: spec.settings(key) for key in spec.per_cluster},
+                fleet_default=spec.fleet_default,
+                ownership=spec,
+                **common,
+            )
     raise TypeError(f"no component for {type(spec).__name__}")

@@ -3,6 +3,7 @@
 import json
 
 from fleetup.google.arguments import present
+from fleetup.spec.auth import AuthSpec
 
 _AUTH_PLUGIN = {
     "apiVersion": "client.authentication.k8s.io/v1beta1",
@@ -12,9 +13,18 @@ _AUTH_PLUGIN = {
 }
 
 
-def render_kubeconfig(context: str, host: str, ca_data: str | None = None) -> str:
+def gateway_host(membership: str) -> str:
+    """Connect Gateway's host and path for `projects/NUMBER/locations/L/memberships/M`."""
+    location = membership.split("/")[3]
+    prefix = "" if location == "global" else f"{location}-"
+    return f"{prefix}connectgateway.googleapis.com/v1/{membership.replace('/memberships/', '/gkeMemberships/')}"
+
+
+def render_kubeconfig(context: str, host: str, ca_data: str | None = None, *, auth: AuthSpec) -> str:
     """As JSON text. `ca_data` is in base64; without it the client trusts the public roots."""
     cluster = present({"server": f"https://{host}", "certificate-authority-data": ca_data})
+    flags = ["--use_application_default_credentials"] if auth.application_default else []
+    flags += [f"--impersonate_service_account={auth.impersonate}"] if auth.impersonate else []
     return json.dumps(
         {
             "apiVersion": "v1",
@@ -22,6 +32,6 @@ def render_kubeconfig(context: str, host: str, ca_data: str | None = None) -> st
             "current-context": context,
             "contexts": [{"name": context, "context": {"cluster": context, "user": context}}],
             "clusters": [{"name": context, "cluster": cluster}],
-            "users": [{"name": context, "user": {"exec": _AUTH_PLUGIN}}],
+            "users": [{"name": context, "user": {"exec": present({**_AUTH_PLUGIN, "args": flags or None})}}],
         }
     )

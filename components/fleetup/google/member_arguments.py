@@ -1,8 +1,14 @@
 """What the provider is told about one member of a feature."""
 
 from fleetup.durations import parse_duration
-from fleetup.google.arguments import Arguments, present
-from fleetup.spec.features import ConfigSyncSettings, GitSource, OciSource, PolicyControllerSettings
+from fleetup.google.arguments import Arguments, constant, present
+from fleetup.spec.features import (
+    ConfigSyncSettings,
+    GitSource,
+    OciSource,
+    PolicyControllerSettings,
+    ServiceMeshSettings,
+)
 
 _BACKENDS = {"cloudMonitoring": "CLOUD_MONITORING", "prometheus": "PROMETHEUS"}
 
@@ -12,6 +18,7 @@ def config_sync_arguments(settings: ConfigSyncSettings) -> Arguments:
     sync = {
         "enabled": True,
         "sourceFormat": settings.source_format,
+        "preventDrift": settings.prevent_drift,
         "git": {**_source(git), "syncBranch": git.branch, "syncRev": git.revision} if git else None,
         "oci": _source(oci) if oci else None,
     }
@@ -28,7 +35,8 @@ def _source(source: GitSource | OciSource) -> Arguments:
     }
 
 
-def policy_controller_arguments(settings: PolicyControllerSettings) -> Arguments:
+def policy_controller_arguments(settings: PolicyControllerSettings, *, fleet_default: bool = False) -> Arguments:
+    bundle = "bundle" if fleet_default else "bundleName"
     backends = settings.monitoring
     config = {
         "installSpec": "INSTALL_SPEC_ENABLED",
@@ -39,11 +47,11 @@ def policy_controller_arguments(settings: PolicyControllerSettings) -> Arguments
         "monitoring": None if backends is None else {"backends": sorted({_BACKENDS[name] for name in backends})},
         "policyContent": {
             "templateLibrary": {"installation": "ALL" if settings.template_library else "NOT_INSTALLED"},
-            "bundles": [{"bundleName": name} for name in sorted(set(settings.bundles))] or None,
+            "bundles": [{bundle: name} for name in sorted(set(settings.bundles))] or None,
         },
     }
     return present({"policycontroller": {"policyControllerHubConfig": config}})
 
 
-def service_mesh_arguments() -> Arguments:
-    return {"mesh": {"management": "MANAGEMENT_AUTOMATIC"}}
+def service_mesh_arguments(settings: ServiceMeshSettings) -> Arguments:
+    return {"mesh": {"management": f"MANAGEMENT_{constant(settings.management)}"}}

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import pulumi
-import pulumi_gcp as gcp
 
+from fleetup.google.apis import Apis
 from fleetup.google.cluster import Cluster
-from fleetup.google.feature import Feature
+from fleetup.google.feature import Feature, require_clusters
 from fleetup.google.fleet import Fleet
 from fleetup.spec.google_kinds import SOURCES
+from fleetup.spec.ownership import Managed
 from fleetup.spec.waits import CRD_TIMEOUT
 
 _DISCOVERY = "multiclusterservicediscovery"
@@ -33,23 +34,41 @@ class MultiClusterServices(Feature):
         *,
         fleet: Fleet,
         clusters: Sequence[Cluster],
+        ownership: Managed | None = None,
         wait_for_crds: bool = True,
         crd_timeout: str = CRD_TIMEOUT,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        require_clusters(name, clusters)
         super().__init__(
-            name, fleet=fleet, clusters=clusters, wait_for_crds=wait_for_crds, crd_timeout=crd_timeout, opts=opts
+            name,
+            fleet=fleet,
+            clusters=clusters,
+            ownership=ownership,
+            wait_for_crds=wait_for_crds,
+            crd_timeout=crd_timeout,
+            opts=opts,
         )
-        importer = pulumi.Output.format(_IMPORTER, number=fleet.apis.project_number, project=fleet.project)
-        # The importer's identity pool appears with the project's first cluster.
-        members = list(fleet.members.values())
-        role = fleet.apis.grant(
-            "roles/compute.networkViewer", importer, to=f"{name}/importer", parent=self, after=members
-        )
-        self._enable({}, after=[role, *_earlier(fleet)])
+        roles = [] if self._ownership.existing else self._allow_discovery()
+        self._enable({}, after=[*roles, *_earlier(fleet)])
         for cluster in self.clusters.values():
-            self._expect_kinds(cluster, after=self.resource)
+            self._expect_kinds(cluster, after=[self.resource])
         self.register_outputs({})
+
+    def _allow_discovery(self) -> list[pulumi.Resource]:
+        members, roles = self.fleet.members.values(), []
+        projects = {member.apis.project: member.apis for member in members}
+        for project, apis in sorted(projects.items()):
+            importer = pulumi.Output.format(_IMPORTER, number=apis.project_number, project=project)
+            # The importer's identity pool appears with the project's first cluster.
+            first = [member.resource for member in members if member.apis.project == project]
+            roles += [self._grant(apis, "roles/compute.networkViewer", importer, to="importer", after=first)]
+            roles += apis.enable(*self._services)
+        for project, apis in sorted((projects | _network_projects(self.fleet)).items()):
+            if project != self.fleet.project:
+                agent = self.fleet.apis.agent(_DISCOVERY)
+                roles += [self._grant(apis, f"roles/{_DISCOVERY}.serviceAgent", agent, to="agent")]
+        return roles
 
 
 class MultiClusterIngress(Feature):
@@ -66,6 +85,7 @@ class MultiClusterIngress(Feature):
         *,
         fleet: Fleet,
         config_cluster: Cluster,
+        ownership: Managed | None = None,
         wait_for_crds: bool = True,
         crd_timeout: str = CRD_TIMEOUT,
         opts: pulumi.ResourceOptions | None = None,
@@ -74,41 +94,42 @@ class MultiClusterIngress(Feature):
             name,
             fleet=fleet,
             clusters=[config_cluster],
+            ownership=ownership,
             wait_for_crds=wait_for_crds,
             crd_timeout=crd_timeout,
             opts=opts,
         )
         self.config_cluster = config_cluster
-        gateways = self._allow_gateways() if config_cluster.spec.has_gateway_api else []
+        gateways = (
+            self._allow_gateways() if config_cluster.spec.has_gateway_api and not self._ownership.existing else []
+        )
         # The project's id, as in Google's guide. The provider compares this as text, so it must keep one form.
         membership = config_cluster.membership_path(fleet.project)
         self._enable(
             {"spec": {"multiclusteringress": {"configMembership": membership}}},
             after=[*config_cluster.ready, *gateways, *_earlier(fleet)],
         )
-        self._expect_kinds(config_cluster, after=self.resource)
+        self._expect_kinds(config_cluster, after=[self.resource])
         self.register_outputs({})
 
     def _allow_gateways(self) -> list[pulumi.Resource]:
-        apis = self.fleet.apis
-        # Google makes a service agent only on first use, and IAM refuses a member that does not exist.
-        agent = gcp.projects.ServiceIdentity(
-            self.name,
-            project=apis.project,
-            service=f"{_INGRESS}.googleapis.com",
-            opts=pulumi.ResourceOptions(parent=self, depends_on=apis.enable(_INGRESS)),
-        )
-        # The identity's own `member` is empty unless Google chooses to return an email.
-        member = pulumi.Output.format(
-            "serviceAccount:service-{}@gcp-sa-{}.iam.gserviceaccount.com", apis.project_number, _INGRESS
-        )
-        role = apis.grant("roles/container.admin", member, to=f"{self.name}/agent", parent=self, after=[agent])
-        return [role, *apis.enable("trafficdirector", "dns")]
+        home, agent = self.fleet.apis, self.fleet.apis.agent(_INGRESS)
+        projects = {home.project: home} | {member.apis.project: member.apis for member in self.fleet.members.values()}
+        hosts = [apis for project, apis in _network_projects(self.fleet).items() if project != home.project]
+        return [
+            *(self._grant(apis, "roles/container.admin", agent, to="agent") for apis in projects.values()),
+            *(self._grant(apis, "roles/compute.networkUser", agent, to="agent") for apis in hosts),
+            *home.enable("trafficdirector", "dns"),
+        ]
+
+
+def _network_projects(fleet: Fleet) -> dict[str, Apis]:
+    return {member.network.apis.project: member.network.apis for member in fleet.members.values() if member.network}
 
 
 def _earlier(fleet: Fleet) -> list[pulumi.Resource]:
     """Every member, since each holds backends, and the other of the two features: enabled at once, they can race."""
     return [
-        *fleet.members.values(),
+        *(member.resource for member in fleet.members.values()),
         *(fleet.features[name] for name in (_DISCOVERY, _INGRESS) if name in fleet.features),
     ]

@@ -1,35 +1,45 @@
 """A VPC with a subnet for each cluster and NAT for each region."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pulumi
 import pulumi_gcp as gcp
 
+from fleetup.google import replacing
 from fleetup.google.apis import Apis
-from fleetup.google.arguments import Arguments, keywords
+from fleetup.google.arguments import Arguments
+from fleetup.google.ownership import declare
+from fleetup.google.shared_vpc import SharedVpc
 from fleetup.problems import refuse
 from fleetup.spec.names import fitted_name
-from fleetup.spec.network import NetworkSpec
+from fleetup.spec.network import NetworkSpec, SubnetSpec, check_network, check_proxy_ranges
+from fleetup.spec.overrides import NETWORK, SUBNET
 from fleetup.spec.ranges import Ranges, RangesSpec, allocate, check_ranges
 
-PODS_RANGE = "pods"
-SERVICES_RANGE = "services"
+_PROBES = ("130.211.0.0/22", "35.191.0.0/16")
 
 
 @dataclass(frozen=True)
 class Subnet:
     resource: gcp.compute.Subnetwork
     ranges: Ranges
-    nat: gcp.compute.RouterNat
+    ready: Sequence[pulumi.Resource]
+    """What its cluster comes after: a way out, a way in for load balancers, and the right to use it."""
 
 
-def subnet_arguments(name: str, region: str, ranges: Ranges) -> Arguments:
-    secondary = {PODS_RANGE: ranges.pods, SERVICES_RANGE: ranges.services}
+def range_names(spec: SubnetSpec, ranges: Ranges) -> tuple[str, str | None]:
+    """The secondary ranges for pods and services."""
+    return spec.pods_range, spec.services_range or ("services" if ranges.services else None)
+
+
+def subnet_arguments(name: str, region: str, spec: SubnetSpec, ranges: Ranges) -> Arguments:
+    secondary = zip(range_names(spec, ranges), (ranges.pods, ranges.services), strict=True)
     return {
         "name": name,
         "region": region,
         "ipCidrRange": str(ranges.nodes),
-        "secondaryIpRanges": [{"rangeName": key, "ipCidrRange": str(cidr)} for key, cidr in secondary.items() if cidr],
+        "secondaryIpRanges": [{"rangeName": key, "ipCidrRange": str(cidr)} for key, cidr in secondary if cidr],
         "privateIpGoogleAccess": True,
     }
 
@@ -48,52 +58,102 @@ class Network(pulumi.ComponentResource):
         apis: Apis | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        self.spec = spec = spec or NetworkSpec()
+        refuse(check_network(spec, name))
         super().__init__("fleetup:google:Network", name, None, opts)
         self.name = name
-        self.apis = apis or Apis(name, opts=pulumi.ResourceOptions(parent=self))
-        self.vpc_name = (spec and spec.name) or fitted_name(name)
-        self.resource = gcp.compute.Network(
+        self.home = apis or Apis(name, opts=pulumi.ResourceOptions(parent=self))
+        """The APIs of the project where clusters go unless they name another."""
+        self.apis = self.home.of(spec.project)
+        self.project = self.apis.project
+        self.vpc_name = spec.name or fitted_name(name)
+        self.resource = declare(
+            gcp.compute.Network,
+            NETWORK,
             name,
-            name=self.vpc_name,
-            project=self.apis.project,
-            auto_create_subnetworks=False,
-            routing_mode="GLOBAL",
-            opts=pulumi.ResourceOptions(parent=self, depends_on=self.apis.enable("compute")),
+            {"name": self.vpc_name, "project": self.project, "autoCreateSubnetworks": False, "routingMode": "GLOBAL"},
+            spec,
+            id=f"projects/{self.project}/global/networks/{self.vpc_name}",
+            replacing=replacing.NETWORK,
+            opts=pulumi.ResourceOptions(parent=self, depends_on=[] if spec.existing else self.apis.enable("compute")),
         )
         self.id = self.resource.id
         self.subnets: dict[str, Subnet] = {}
+        self.proxy_subnets = {region: self._proxy_subnet(region) for region in sorted(spec.proxy_subnets)}
         self._ranges: dict[str, RangesSpec] = {}
         self._nats: dict[str, gcp.compute.RouterNat] = {}
+        self._sharing = SharedVpc(name, self.apis, is_existing=spec.existing or spec.import_, parent=self)
         self.register_outputs({})
 
-    def add_subnet(self, key: str, *, region: str, ranges: RangesSpec) -> Subnet:
-        """The subnet for the cluster `key`. Raises `InvalidInput` if it overlaps an earlier one."""
+    def add_subnet(
+        self, key: str, *, region: str, ranges: RangesSpec, spec: SubnetSpec | None = None, user: Apis | None = None
+    ) -> Subnet:
+        """The subnet for the cluster `key` in the project of `user`. Raises `InvalidInput` if it overlaps another."""
+        spec, allocated = spec or SubnetSpec(), allocate(key, ranges)
         refuse(check_ranges({**self._ranges, key: ranges}, prefix=""))
+        refuse(check_proxy_ranges(self.spec, {key: allocated}, self.name))
         self._ranges[key] = ranges
-        allocated = allocate(key, ranges)
-        arguments = subnet_arguments(fitted_name(f"{self.vpc_name}-{key}"), region, allocated)
-        resource = gcp.compute.Subnetwork(
+        name = spec.name or fitted_name(f"{self.vpc_name}-{key}")
+        resource = declare(
+            gcp.compute.Subnetwork,
+            SUBNET,
             f"{self.name}/{key}",
-            project=self.apis.project,
-            network=self.id,
+            {"project": self.project, "network": self.id, **subnet_arguments(name, region, spec, allocated)},
+            spec,
+            id=f"projects/{self.project}/regions/{region}/subnetworks/{name}",
+            replacing=replacing.SUBNET,
             # In a new region it keeps its ranges, which the VPC cannot hold twice.
             opts=pulumi.ResourceOptions(parent=self, delete_before_replace=True),
-            **keywords(gcp.compute.SubnetworkArgs, arguments),
         )
-        self.subnets[key] = Subnet(resource, allocated, self._nat(region))
+        ready: list[pulumi.Resource] = [self._nat(region)] if self.spec.has_nat else []
+        ready += [self.proxy_subnets[region]] if region in self.proxy_subnets else []
+        if user and user.project != self.project:
+            ready += self._sharing.share(key, resource, region=region, user=user, is_existing=spec.existing)
+        self.subnets[key] = Subnet(resource, allocated, ready)
         return self.subnets[key]
+
+    def allow_health_checks(self, key: str, *, region: str, account: pulumi.Input[str]) -> list[pulumi.Resource]:
+        """Open `spec.health_check_ports` on the nodes that run as `account`, and on their pods."""
+        if not self.spec.health_check_ports:
+            return []
+        proxies = [self.spec.proxy_subnets[region]] if region in self.spec.proxy_subnets else []
+        rule = gcp.compute.Firewall(
+            f"{self.name}/{key}/health-checks",
+            name=fitted_name(f"{self.vpc_name}-{key}-health-checks"),
+            project=self.project,
+            network=self.id,
+            direction="INGRESS",
+            source_ranges=[*_PROBES, *proxies],
+            target_service_accounts=[account],
+            allows=[{"protocol": "tcp", "ports": [str(port) for port in sorted(set(self.spec.health_check_ports))]}],
+            opts=pulumi.ResourceOptions(parent=self),
+        )
+        return [rule]
+
+    def _proxy_subnet(self, region: str) -> gcp.compute.Subnetwork:
+        return gcp.compute.Subnetwork(
+            f"{self.name}/{region}/proxies",
+            name=fitted_name(f"{self.vpc_name}-{region}-proxies"),
+            project=self.project,
+            region=region,
+            network=self.id,
+            ip_cidr_range=self.spec.proxy_subnets[region],
+            purpose="REGIONAL_MANAGED_PROXY",
+            role="ACTIVE",
+            opts=pulumi.ResourceOptions(parent=self, delete_before_replace=True),  # a region has one active
+        )
 
     def _nat(self, region: str) -> gcp.compute.RouterNat:
         if region not in self._nats:
             name, google_name = f"{self.name}/{region}", fitted_name(f"{self.vpc_name}-{region}")
             opts = pulumi.ResourceOptions(parent=self)
             router = gcp.compute.Router(
-                name, name=google_name, project=self.apis.project, region=region, network=self.id, opts=opts
+                name, name=google_name, project=self.project, region=region, network=self.id, opts=opts
             )
             self._nats[region] = gcp.compute.RouterNat(
                 name,
                 name=google_name,
-                project=self.apis.project,
+                project=self.project,
                 region=region,
                 router=router.name,
                 nat_ip_allocate_option="AUTO_ONLY",

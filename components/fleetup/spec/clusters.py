@@ -1,16 +1,18 @@
-"""A GKE cluster and its node pools."""
+"""A GKE cluster."""
 
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from fleetup.problems import Problem
 from fleetup.spec.base import Spec
-from fleetup.spec.names import Location, Zone, is_name, matching, name_rule, named, region_of
-from fleetup.spec.ranges import RangesSpec, parse_cidr
+from fleetup.spec.maintenance import MaintenanceSpec
+from fleetup.spec.names import AccountEmail, Location, ProjectId, Zone, matching, named, region_of
+from fleetup.spec.network import SubnetSpec
+from fleetup.spec.node_pools import AutoProvisioningSpec, NodePoolSpec
+from fleetup.spec.ownership import Managed
+from fleetup.spec.ranges import RangesSpec, outside_subnet, parse_cidr
 
-_CLUSTER_NAME_LIMIT = 40
+CLUSTER_NAME_LIMIT = 40
 _POOL_KEY_LIMIT = 35  # GKE's 40, less the suffix that a pool's name may get
 
 
@@ -27,36 +29,68 @@ _Cidr = Annotated[str, AfterValidator(lambda text: str(parse_cidr(text)))]
 _LABEL = "at most 63 lower-case letters, digits, hyphens and underscores"
 _LabelKey = Annotated[str, matching(r"[a-z][a-z0-9_-]{0,62}", f"a label key: {_LABEL}, starting with a letter")]
 _LabelValue = Annotated[str, matching(r"[a-z0-9_-]{0,63}", f"a label value: {_LABEL}")]
+_KmsKey = Annotated[
+    str,
+    matching(
+        r"projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+",
+        "a key, as in projects/P/locations/L/keyRings/R/cryptoKeys/K",
+    ),
+]
+_Registry = Annotated[
+    str,
+    matching(r"[a-z0-9-]+-docker\.pkg\.dev/[^/]+/[^/]+", "a repository, as in us-docker.pkg.dev/PROJECT/REPOSITORY"),
+]
+_Logs = Literal["system", "workloads", "apiServer", "controllerManager", "scheduler"]
+_Metrics = Literal[
+    "system", "apiServer", "controllerManager", "scheduler", "storage", "hpa", "pod", "daemonset", "deployment",
+    "statefulset", "kubelet", "cadvisor", "dcgm",
+]  # fmt: skip
 
 
-class NodePoolSpec(Spec):
-    machine_type: Annotated[str, Field(min_length=1)] = "e2-standard-4"
-    """The nodes' machine type."""
-    min_nodes: Annotated[int, Field(ge=0, strict=True)] = 1
-    """The fewest nodes that the autoscaler keeps in each zone."""
-    max_nodes: Annotated[int, Field(ge=1, strict=True)] = 3
-    """The most nodes that the autoscaler makes in each zone."""
-    spot: bool = False
-    """Use Spot VMs. A change makes a new pool, then deletes the old one."""
-    tags: list[Annotated[str, named(63)]] = Field(default_factory=list)
-    """Network tags, for firewall rules."""
+class AddonsSpec(Spec):
+    http_load_balancing: bool = True
+    """The Ingress controller, which the Gateway API and both multi-cluster features need."""
+    dns_cache: bool | None = None
+    """NodeLocal DNSCache. Standard only."""
+    config_connector: bool | None = None
+    """Config Connector. Standard only."""
+    filestore_csi: bool | None = None
+    """The Filestore CSI driver."""
+    gcs_fuse_csi: bool | None = None
+    """The Cloud Storage FUSE CSI driver."""
+    backup_agent: bool | None = None
+    """The agent of Backup for GKE."""
+    secret_manager: bool | None = None
+    """The Secret Manager CSI driver."""
+    vertical_pod_autoscaling: bool | None = None
+    """The Vertical Pod Autoscaler."""
 
 
-class ClusterSpec(Spec):
+class ClusterSpec(Managed):
     location: Location
     """A region, or a zone for a zonal Standard cluster. A change replaces the cluster."""
-    name: Annotated[str, named(_CLUSTER_NAME_LIMIT)] | None = None
+    name: Annotated[str, named(CLUSTER_NAME_LIMIT)] | None = None
     """The name in GKE; by default the key. A change replaces the cluster."""
+    project: ProjectId | None = None
+    """The cluster's project; by default `gcp:project`. A change replaces the cluster."""
     mode: Literal["autopilot", "standard"] = "autopilot"
     """Whether Google manages the nodes, or `nodePools` does. A change replaces the cluster."""
     deletion_protection: bool = True
     """Refuse to delete or replace the cluster. Turn it off in an `up` of its own before either."""
     join_fleet: bool = True
     """Register the cluster with the fleet."""
-    access: Literal["dns", "ip"] = "dns"
-    """The endpoint in the kubeconfig. `dns` is guarded by IAM; `ip` is open to any address not otherwise limited."""
+    access: Literal["dns", "ip", "connectGateway"] = "dns"
+    """The route in the kubeconfig. IAM guards `dns` and `connectGateway`; `ip` needs `authorizedNetworks`."""
     authorized_networks: dict[str, _Cidr] = Field(default_factory=dict)
-    """The only ranges that may reach the IP endpoint, by name. With `access: dns` and none, that endpoint is off."""
+    """The only ranges that may reach the IP endpoint, by name. With none, the cluster has no public IP endpoint."""
+    private_endpoint: bool = False
+    """Serve the IP endpoint only inside the VPC."""
+    private_nodes: bool = True
+    """Give nodes no public addresses."""
+    dataplane_v2: bool = True
+    """Use Dataplane V2, which enforces network policies. Turning it on replaces the cluster."""
+    subnet: SubnetSpec = Field(default_factory=SubnetSpec)
+    """The cluster's subnet; by default one is made for it."""
     ranges: RangesSpec = Field(default_factory=RangesSpec)
     """Address ranges. Except for growing `nodes`, they are fixed for the cluster's life."""
     zones: list[Zone] = Field(default_factory=list)
@@ -71,6 +105,24 @@ class ClusterSpec(Spec):
     """Google Cloud labels on the cluster."""
     node_pools: dict[Annotated[str, named(_POOL_KEY_LIMIT)], NodePoolSpec] | None = None
     """A Standard cluster's pools by name; by default one called `general`."""
+    auto_provisioning: AutoProvisioningSpec | None = None
+    """Let a Standard cluster add pools of its own for pending pods, within these limits."""
+    node_service_account: AccountEmail | None = None
+    """The account that nodes run as; by default a new one that may only write logs and metrics."""
+    registries: list[_Registry] = Field(default_factory=list)
+    """Artifact Registry repositories that nodes may pull from, as in `us-docker.pkg.dev/acme/images`."""
+    secrets_key: _KmsKey | None = None
+    """A Cloud KMS key in the cluster's region that encrypts its Secrets. GKE's agent is given the use of it."""
+    maintenance: MaintenanceSpec | None = None
+    """When Google may upgrade the cluster; by default at any time."""
+    logging: list[_Logs] | None = None
+    """What sends logs; by default `system` and `workloads`."""
+    monitoring: list[_Metrics] | None = None
+    """What sends metrics; by default Google's choice, or only `system` if `managedPrometheus` is set."""
+    managed_prometheus: bool | None = None
+    """Collect Prometheus metrics; by default on."""
+    addons: AddonsSpec = Field(default_factory=AddonsSpec)
+    """Add-ons. One that is left out stays as Google has it, so write false to turn one off."""
 
     @property
     def autopilot(self) -> bool:
@@ -85,33 +137,11 @@ class ClusterSpec(Spec):
         return self.autopilot or bool(self.gateway_api)
 
     @property
+    def own_ranges(self) -> RangesSpec:
+        return outside_subnet(self.ranges) if self.subnet.existing else self.ranges
+
+    @property
     def pools(self) -> dict[str, NodePoolSpec]:
-        if self.autopilot:
+        if self.autopilot or self.existing:
             return {}
         return dict(sorted((self.node_pools or {"general": NodePoolSpec()}).items()))
-
-
-def check_cluster(key: str, spec: ClusterSpec, where: str) -> Iterator[Problem]:
-    """What Google would refuse, though each field is valid alone."""
-    if spec.name is None and not is_name(key, _CLUSTER_NAME_LIMIT):
-        yield Problem(where, f'GKE refuses the name "{key}"; set `name` to {name_rule(_CLUSTER_NAME_LIMIT)}')
-    for zone in spec.zones:
-        if region_of(zone) != spec.region:
-            yield Problem(f"{where}.zones", f"{zone} is outside the cluster's region; use zones of {spec.region}")
-    if spec.autopilot:
-        yield from _check_autopilot(spec, where)
-    elif spec.node_pools == {}:
-        yield Problem(f"{where}.nodePools", "is empty, so nothing could run; add a pool, or leave it out for one")
-    for name, pool in spec.pools.items():
-        if pool.min_nodes > pool.max_nodes:
-            message = f"is {pool.max_nodes}, below minNodes; raise it to {pool.min_nodes} or more"
-            yield Problem(f"{where}.nodePools.{name}.maxNodes", message)
-
-
-def _check_autopilot(spec: ClusterSpec, where: str) -> Iterator[Problem]:
-    if spec.location != spec.region:
-        yield Problem(f"{where}.location", f"Autopilot clusters are regional; use {spec.region}, or `mode: standard`")
-    if spec.node_pools:
-        yield Problem(f"{where}.nodePools", "Autopilot manages its own nodes; remove this, or set `mode: standard`")
-    if spec.gateway_api is False:
-        yield Problem(f"{where}.gatewayApi", "is always on for Autopilot; remove this, or set `mode: standard`")

@@ -1,13 +1,16 @@
 """The fleet's hub features. A `...Settings` is what one member is given; a `...Spec` adds who gets it."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from fleetup.spec.base import Duration, Spec
 from fleetup.spec.clusters import Version
+from fleetup.spec.merge import merge
+from fleetup.spec.names import AccountEmail
+from fleetup.spec.ownership import Managed
 
 _Text = Annotated[str, Field(min_length=1)]
 
@@ -21,8 +24,8 @@ class _SyncSource(Spec):
     """The pause between syncs; by default 15s."""
     secret_type: str = "none"
     """How Config Sync signs in."""
-    service_account: _Text | None = None
-    """The email of the account for `gcpserviceaccount`, which the reconciler must be allowed to impersonate."""
+    service_account: AccountEmail | None = None
+    """The email of the account for `gcpserviceaccount`, which the root reconciler is allowed to impersonate."""
 
     @model_validator(mode="after")
     def _account_suits_secret_type(self) -> Self:
@@ -45,7 +48,12 @@ class OciSource(_SyncSource):
     """How Config Sync signs in to the registry."""
 
 
-class ConfigSyncSettings(Spec):
+class MemberSettings(Spec):
+    member_overrides: dict[str, Any] = Field(default_factory=dict)
+    """The provider's own arguments for each member's feature membership, merged as `overrides` are."""
+
+
+class ConfigSyncSettings(MemberSettings):
     source_format: Literal["unstructured", "hierarchy"] = "unstructured"
     """How the source is laid out."""
     git: GitSource | None = None
@@ -54,6 +62,8 @@ class ConfigSyncSettings(Spec):
     """Sync from an OCI image."""
     version: Version | None = None
     """The version of Config Sync, in quotes; by default the latest when it is installed."""
+    prevent_drift: bool = False
+    """Refuse manual changes to synced objects, through an admission webhook."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -62,7 +72,7 @@ class ConfigSyncSettings(Spec):
         return self
 
 
-class PolicyControllerSettings(Spec):
+class PolicyControllerSettings(MemberSettings):
     exempt_namespaces: list[_Text] = Field(default_factory=list)
     """Namespaces that no policy applies to."""
     mutation: bool = False
@@ -85,7 +95,12 @@ class PolicyControllerSettings(Spec):
         return self
 
 
-class FeatureSpec(Spec):
+class ServiceMeshSettings(MemberSettings):
+    management: Literal["automatic", "manual"] = "automatic"
+    """Whether Google provisions and upgrades the mesh. With `manual` it installs nothing."""
+
+
+class FeatureSpec(Managed):
     wait_for_crds: bool = True
     """End `up` only once the feature's kinds are served, even if this stack has no such object."""
 
@@ -105,16 +120,33 @@ class MultiClusterIngressSpec(FeatureSpec):
     """The key of the one cluster that holds MultiClusterIngress and MultiClusterService objects."""
 
 
-class ConfigSyncSpec(ConfigSyncSettings, MemberFeatureSpec):
-    pass
+class ConfiguredFeatureSpec(MemberFeatureSpec):
+    settings_type: ClassVar[type[MemberSettings]]
+
+    fleet_default: bool = False
+    """Make the settings the fleet's default, which only clusters created afterwards inherit."""
+    per_cluster: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Differences by cluster key, merged over the feature's settings: maps merge, lists replace, null removes."""
+
+    def settings(self, key: str | None = None) -> Any:
+        """What the cluster `key` is given, as a `settings_type`. Raises `ValidationError` for a bad difference."""
+        return self.settings_type.model_validate(self.raw_settings(key), by_name=False)
+
+    def raw_settings(self, key: str | None) -> dict[str, Any]:
+        shared = self.model_dump(include=set(self.settings_type.model_fields), by_alias=True, exclude_unset=True)
+        return merge(shared, self.per_cluster.get(key or "", {}))
 
 
-class PolicyControllerSpec(PolicyControllerSettings, MemberFeatureSpec):
-    pass
+class ConfigSyncSpec(ConfigSyncSettings, ConfiguredFeatureSpec):
+    settings_type = ConfigSyncSettings
 
 
-class ServiceMeshSpec(MemberFeatureSpec):
-    pass
+class PolicyControllerSpec(PolicyControllerSettings, ConfiguredFeatureSpec):
+    settings_type = PolicyControllerSettings
+
+
+class ServiceMeshSpec(ServiceMeshSettings, ConfiguredFeatureSpec):
+    settings_type = ServiceMeshSettings
 
 
 class FeaturesSpec(Spec):

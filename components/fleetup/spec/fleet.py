@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fleetup.spec.base import Spec
-from fleetup.spec.names import matching
+from fleetup.spec.names import ProjectId, matching
+from fleetup.spec.ownership import Owned
 
 _DisplayName = Annotated[str, matching(r"""[A-Za-z0-9 '"!-]{4,30}""", "4 to 30 letters, digits, spaces or hyphens")]
 
 
-class FleetSpec(Spec):
-    project: str | None = None
-    """The project that hosts the fleet. It must be `gcp:project`, which is the default."""
+class FleetSpec(Owned):
+    project: ProjectId | None = None
+    """The project that hosts the fleet; by default `gcp:project`. Google refuses to move a member to another."""
     display_name: _DisplayName | None = None
     """The fleet's name in the console."""

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 from pydantic import Field
-from pydantic.alias_generators import to_camel
 
 from fleetup.kinds import KindSource
-from fleetup.problems import Problem, suggest
+from fleetup.problems import Problem
+from fleetup.spec.auth import AuthSpec
 from fleetup.spec.base import Key, Spec
-from fleetup.spec.clusters import ClusterSpec, check_cluster
-from fleetup.spec.features import FeaturesSpec, MemberFeatureSpec, MultiClusterIngressSpec
+from fleetup.spec.cluster_checks import check_cluster
+from fleetup.spec.clusters import ClusterSpec
+from fleetup.spec.feature_checks import check_features, chosen_clusters
+from fleetup.spec.features import FeaturesSpec
 from fleetup.spec.fleet import FleetSpec
 from fleetup.spec.google_kinds import SOURCES
-from fleetup.spec.network import NetworkSpec
-from fleetup.spec.ranges import check_ranges
+from fleetup.spec.network import NetworkSpec, check_network, check_proxy_ranges
+from fleetup.spec.ownership import check_existing
+from fleetup.spec.ranges import allocate, check_ranges
 
 
 class InfrastructureSpec(Spec):
@@ -21,6 +24,8 @@ class InfrastructureSpec(Spec):
     """The VPC, which gets a subnet for each cluster and NAT in each region."""
     fleet: FleetSpec = Field(default_factory=FleetSpec)
     """The fleet, which is made if any cluster joins it."""
+    auth: AuthSpec = Field(default_factory=AuthSpec)
+    """Whose credentials reach the clusters; by default gcloud's active account."""
     clusters: dict[Key, ClusterSpec] = Field(default_factory=dict)
     """The clusters. A key is the cluster's identity: renaming it deletes one cluster and creates another."""
     features: FeaturesSpec = Field(default_factory=FeaturesSpec)
@@ -33,11 +38,7 @@ def fleet_members(spec: InfrastructureSpec) -> list[str]:
 
 def feature_clusters(spec: InfrastructureSpec) -> dict[str, list[str]]:
     """For each feature that is on, the sorted keys of the clusters that get its kinds. Bad names are left out."""
-    members = fleet_members(spec)
-    return {
-        name: [key for key in members if (chosen := _chosen(feature)[1]) is None or key in chosen]
-        for name, feature in spec.features.enabled()
-    }
+    return {name: chosen_clusters(feature, spec.clusters) for name, feature in spec.features.enabled()}
 
 
 def kind_sources(spec: InfrastructureSpec) -> dict[str, list[KindSource]]:
@@ -57,46 +58,28 @@ def check_infrastructure(spec: InfrastructureSpec, project: str | None = None) -
     """The mistakes that no single field shows. `project` is `gcp:project`, where the caller knows it."""
     if not spec.clusters:
         yield Problem("fleetup:clusters", "has no cluster; add one, as in `main: {location: us-east1}`")
-    if project and spec.fleet.project not in (None, project):
-        yield Problem(
-            "fleetup:fleet.project", f'a fleet outside the clusters\' project is not supported; use "{project}"'
-        )
-    yield from _check_clusters(spec)
-    yield from check_ranges({key: cluster.ranges for key, cluster in spec.clusters.items()})
-    yield from _check_features(spec)
+    yield from check_network(spec.network, "fleetup:network")
+    yield from check_existing(spec.fleet, "fleetup:fleet", ("project",))
+    yield from _check_clusters(spec, project)
+    ranges = {key: cluster.own_ranges for key, cluster in sorted(spec.clusters.items()) if not cluster.existing}
+    yield from check_ranges(ranges)
+    placed = {key: allocate(key, each) for key, each in ranges.items()}
+    yield from check_proxy_ranges(spec.network, placed, "fleetup:network")
+    yield from check_features(spec.features, spec.clusters)
 
 
-def _check_clusters(spec: InfrastructureSpec) -> Iterator[Problem]:
-    owners: dict[tuple[str, str], str] = {}
+def _check_clusters(spec: InfrastructureSpec, project: str | None) -> Iterator[Problem]:
+    owners: dict[tuple[str | None, ...], str] = {}
+    is_new_network = not (spec.network.existing or spec.network.import_)
     for key, cluster in sorted(spec.clusters.items()):
         where, name = f"fleetup:clusters.{key}", cluster.name or key
         yield from check_cluster(key, cluster, where)
-        if (owner := owners.setdefault((name, cluster.location), key)) != key:
+        if (owner := owners.setdefault((name, cluster.location, cluster.project or project), key)) != key:
             yield Problem(f"{where}.name", f'"{owner}" is also called {name} in {cluster.location}; rename one')
-
-
-def _check_features(spec: InfrastructureSpec) -> Iterator[Problem]:
-    for field, value in spec.features:
-        # Deleting a feature's last setting leaves a null, which must not turn the feature off unnoticed.
-        if value is None and field in spec.features.model_fields_set:
-            yield Problem(f"fleetup:features.{to_camel(field)}", "has no value; write {} to turn it on, or remove it")
-    for name, feature in spec.features.enabled():
-        field, chosen = _chosen(feature)
-        where = f"fleetup:features.{name}"
-        if chosen is None and spec.clusters and not fleet_members(spec):
-            yield Problem(where, "no cluster joins the fleet; set `joinFleet: true` on one, or remove the feature")
-        if chosen == []:
-            yield Problem(f"{where}.{field}", "is empty; name a cluster, or leave it out for every member")
-        for key in chosen or ():
-            if key not in spec.clusters:
-                remedy = suggest(key, spec.clusters, "clusters")
-                yield Problem(f"{where}.{field}", f'there is no cluster "{key}"; {remedy}')
-            elif not spec.clusters[key].join_fleet:
-                yield Problem(f"{where}.{field}", f'"{key}" is outside the fleet; set its `joinFleet` to true')
-
-
-def _chosen(feature: MemberFeatureSpec | MultiClusterIngressSpec) -> tuple[str, list[str] | None]:
-    """The key that names a feature's clusters, and those it names."""
-    if isinstance(feature, MultiClusterIngressSpec):
-        return "configCluster", [feature.config_cluster]
-    return "clusters", feature.clusters
+        if (subnet := cluster.subnet.name) and not cluster.subnet.existing:
+            owner = owners.setdefault((subnet, cluster.region), key)
+            if owner != key:
+                yield Problem(f"{where}.subnet.name", f'"{owner}" also owns a subnet called {subnet}; rename one')
+        if cluster.import_ and is_new_network:
+            remedy = "set `import` or `existing` on fleetup:network too"
+            yield Problem(f"{where}.import", f"the cluster stands on a VPC that is already there; {remedy}")

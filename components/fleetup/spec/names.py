@@ -58,3 +58,10 @@ def region_of(location: str) -> str:
 
 Location = Annotated[str, matching(r"[a-z]+-[a-z]+[0-9]+(-[a-z])?", "a region or zone, such as us-east1 or us-east1-b")]
 Zone = Annotated[str, matching(r"[a-z]+-[a-z]+[0-9]+-[a-z]", "a zone, such as us-east1-b")]
+ProjectId = Annotated[
+    str, matching(r"[a-z][-a-z0-9]{4,28}[a-z0-9]", "a project id: 6 to 30 lower-case letters, digits and hyphens")
+]
+Region = Annotated[str, matching(r"[a-z]+-[a-z]+[0-9]+", "a region, such as us-east1")]
+AccountEmail = Annotated[
+    str, matching(r"[^@\s]+@[^@\s]+\.gserviceaccount\.com", "a service account's email, ending in .gserviceaccount.com")
+]

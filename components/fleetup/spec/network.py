@@ -1,11 +1,68 @@
-"""The VPC that a stack's clusters share."""
+"""The VPC that a stack's clusters share, and each cluster's subnet in it."""
 
+import itertools
+from collections.abc import Iterator, Mapping
+from ipaddress import IPv4Network
 from typing import Annotated
 
-from fleetup.spec.base import Spec
-from fleetup.spec.names import named
+from pydantic import AfterValidator, Field
+
+from fleetup.problems import Problem
+from fleetup.spec.names import ProjectId, Region, named
+from fleetup.spec.overrides import NETWORK, check_managed
+from fleetup.spec.ownership import Managed, check_existing
+from fleetup.spec.ranges import Ranges, parse_cidr
+
+_Name = Annotated[str, named(63)]
 
 
-class NetworkSpec(Spec):
-    name: Annotated[str, named(63)] | None = None
+def _proxy_range(text: str) -> str:
+    if not 9 <= parse_cidr(text).prefixlen <= 26:
+        raise ValueError("a proxy-only subnet is /9 to /26; Google advises /23")
+    return text
+
+
+class NetworkSpec(Managed):
+    name: _Name | None = None
     """The VPC's name; by default the stack's. A change replaces every cluster."""
+    project: ProjectId | None = None
+    """The VPC's project; by default `gcp:project`. For a cluster in another project it is a Shared VPC."""
+    nat: bool | None = None
+    """Give private nodes a way out, through Cloud NAT in each region; by default unless the VPC is `existing`."""
+    proxy_subnets: dict[Region, Annotated[str, AfterValidator(_proxy_range)]] = Field(default_factory=dict)
+    """A proxy-only subnet's range for each region that has regional Gateways or internal Ingresses."""
+    health_check_ports: list[Annotated[int, Field(ge=1, le=65535, strict=True)]] = Field(default_factory=list)
+    """TCP ports on nodes and pods that Google's probes and proxies may reach. GKE cannot open them in a Shared VPC."""
+
+    @property
+    def has_nat(self) -> bool:
+        return not self.existing if self.nat is None else self.nat
+
+
+class SubnetSpec(Managed):
+    name: _Name | None = None
+    """The subnet's name; by default the VPC's and the cluster's key. A change replaces the cluster."""
+    pods_range: _Name = "pods"
+    """The name of its secondary range for pods. A change replaces the cluster."""
+    services_range: _Name | None = None
+    """The name of its secondary range for services, if it has one; by default `services`."""
+
+
+def check_network(spec: NetworkSpec, where: str) -> Iterator[Problem]:
+    if (spec.existing or spec.import_) and not spec.name:
+        yield Problem(f"{where}.name", "is required with `existing` or `import`; give the VPC's name")
+    if spec.import_ and spec.nat is None:
+        yield Problem(f"{where}.nat", "is required with `import`: false if the VPC has Cloud NAT already, else true")
+    yield from check_existing(spec, where, ("name", "project", "nat", "proxySubnets", "healthCheckPorts"))
+    yield from check_managed(spec, NETWORK, where)
+    for (first, one), (second, other) in itertools.combinations(sorted(spec.proxy_subnets.items()), 2):
+        if IPv4Network(one).overlaps(IPv4Network(other)):
+            yield Problem(f"{where}.proxySubnets.{second}", f"overlaps that of {first}; give it a range that is free")
+
+
+def check_proxy_ranges(spec: NetworkSpec, clusters: Mapping[str, Ranges], where: str) -> Iterator[Problem]:
+    for (region, text), (key, ranges) in itertools.product(sorted(spec.proxy_subnets.items()), clusters.items()):
+        for taken in ranges.by_purpose().values():
+            if taken.overlaps(IPv4Network(text)):
+                message = f'{text} overlaps {taken} of "{key}"; use a free range, such as one in 192.168.0.0/16'
+                yield Problem(f"{where}.proxySubnets.{region}", message)

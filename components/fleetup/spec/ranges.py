@@ -68,8 +68,8 @@ class RangesSpec(Spec):
 
 @dataclass(frozen=True)
 class Ranges:
-    nodes: IPv4Network
-    pods: IPv4Network
+    nodes: IPv4Network | None
+    pods: IPv4Network | None
     services: IPv4Network | None = None
     control_plane: IPv4Network | None = None
 
@@ -89,8 +89,13 @@ def allocate(key: str, spec: RangesSpec) -> Ranges:
         return IPv4Network(f"{pool[position * pool.num_addresses // SLOTS]}{text}", strict=False)
 
     return Ranges(
-        **{purpose: place(text, pool) for purpose, pool in _POOLS.items() if (text := getattr(spec, purpose))}
+        **{purpose: place(text, pool) if (text := getattr(spec, purpose)) else None for purpose, pool in _POOLS.items()}
     )
+
+
+def outside_subnet(spec: RangesSpec) -> RangesSpec:
+    """What is left to place for a cluster whose subnet someone else made."""
+    return spec.model_copy(update={"nodes": "", "pods": "", "services": None})
 
 
 def _slot_of(key: str) -> int:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,11 @@ PROJECT_NUMBER = "123456789012"
 _Values = dict[str, Any]
 _Created = tuple[str, _Values]
 
+_LOOKUPS = {
+    "gcp:container/getCluster:getCluster": "locations/{location}/clusters/{name}",
+    "gcp:gkehub/getFeature:getFeature": "locations/{location}/features/{name}",
+}
+
 
 def created(type: str, inputs: _Values) -> _Created | None:
     """The id and the computed outputs of a new resource, if its type is known here. `inputs` has project and name."""
@@ -18,8 +24,20 @@ def created(type: str, inputs: _Values) -> _Created | None:
     return make(inputs) if make else None
 
 
+def found(id: str) -> _Values:
+    """The outputs of a resource that is read with `.get()`. A cluster is a member of its own project's fleet."""
+    match = re.fullmatch(r"projects/([^/]+)/locations/([^/]+)/clusters/([^/]+)", id)
+    if not match:
+        return {}
+    project, location, name = match.groups()
+    inputs = {"project": project, "location": location, "fleet": {"project": project}}
+    return inputs | _cluster({**inputs, "name": name})[1]
+
+
 def called(token: str, args: _Values, project: str) -> _Values:
-    """The result of a provider function; empty for one that is not known here."""
+    """The result of a provider function; empty for one that is not known here. The project has nothing to find."""
+    if token in _LOOKUPS:
+        raise LookupError(f"projects/{args.get('project', project)}/{_LOOKUPS[token].format_map(args)} not found")
     if token != "gcp:organizations/getProject:getProject":
         return {}
     project = args.get("projectId", project)

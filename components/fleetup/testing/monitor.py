@@ -20,9 +20,14 @@ class _Mocks(pulumi.runtime.Mocks):
         self._project, self._values = project, values
 
     def call(self, args: pulumi.runtime.MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]]]:
-        return google.called(args.token, args.args, self._project), []
+        try:
+            return google.called(args.token, args.args, self._project), []
+        except LookupError as error:
+            return {}, [("", str(error))]  # as a failure, which a program can catch
 
     def new_resource(self, args: pulumi.runtime.MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
+        if args.resource_id and not args.inputs:
+            return args.resource_id, google.found(args.resource_id)
         preview = pulumi.runtime.is_dry_run()
         if preview and not args.resource_id:
             # In a preview the SDK takes a missing output as unknown.

@@ -3,8 +3,10 @@ import json
 
 import pytest
 
-from fleetup.google.cluster_arguments import cluster_arguments, node_pool_arguments
-from fleetup.spec.clusters import ClusterSpec, NodePoolSpec
+from fleetup.google.cluster_arguments import cluster_arguments
+from fleetup.google.node_pool_arguments import node_pool_name
+from fleetup.spec.clusters import ClusterSpec
+from fleetup.spec.node_pools import NodePoolSpec
 from fleetup.spec.ranges import allocate
 from fleetup.spec.waits import WaitsSpec
 from fleetup.testing import PROJECT, PROJECT_NUMBER
@@ -46,6 +48,7 @@ def test_the_defaults_of_an_autopilot_cluster(graph):
         "workloadIdentityConfig": {"workloadPool": f"{PROJECT}.svc.id.goog"},
         "clusterAutoscaling": {"autoProvisioningDefaults": {"serviceAccount": account, "oauthScopes": SCOPES}},
         "fleet": {"project": PROJECT},
+        "databaseEncryption": {"state": "DECRYPTED"},
     }
 
 
@@ -142,10 +145,10 @@ def test_node_pools(graph):
 
 def test_a_pool_is_renamed_only_by_what_replaces_it():
     def name(**fields):
-        return node_pool_arguments("web", NodePoolSpec(**fields), node_account="x")["name"]
+        return node_pool_name("web", NodePoolSpec(**fields))
 
     assert name() == name(machine_type="n2-standard-8", min_nodes=0, spot=False, tags=["a"]) == "web"
-    assert name(spot=True) == "web-a709"
+    assert name(spot=True) == "web-b208"
 
 
 def test_the_provider_comes_after_the_node_pools(graph):

@@ -99,6 +99,7 @@ def test_config_sync_settings(graph):
         "version": "1.22.0",
         "configSync": {
             "enabled": True,
+            "preventDrift": False,
             "sourceFormat": "unstructured",
             "git": {
                 "syncRepo": "https://git.example.com/acme/config",
@@ -117,6 +118,7 @@ def test_config_sync_from_an_image():
     settings = ConfigSyncSettings(source_format="hierarchy", oci=OciSource(repo="example.com/config"))
     assert config_sync_arguments(settings)["configmanagement"]["configSync"] == {
         "enabled": True,
+        "preventDrift": False,
         "sourceFormat": "hierarchy",
         "oci": {"syncRepo": "example.com/config", "secretType": "none"},
     }

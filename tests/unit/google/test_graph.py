@@ -54,7 +54,8 @@ def test_resources_come_after_their_api(graph, prefix, api):
 
 
 def test_every_resource_names_its_project(graph):
-    assert {node.inputs["project"] for node in graph if node.type.startswith("gcp:")} == {PROJECT}
+    placed = [node for node in graph if node.type.startswith("gcp:") and "serviceAccountId" not in node.inputs]
+    assert {node.inputs["project"] for node in placed} == {PROJECT}
 
 
 def test_the_network_is_named_after_the_stack_and_a_fleet_needs_a_member(declare):

@@ -26,7 +26,6 @@ def test_the_sample_has_no_problem(sample):
     ("config", "where", "remedy"),
     [
         ({"clusters": {}}, "clusters", "add one"),
-        ({"fleet": {"project": "other"}}, "fleet.project", 'use "acme"'),
         ({"clusters": {"East_1": EAST}}, "clusters.East_1", "set `name`"),
         ({"clusters": {"east": EAST, "two": {**EAST, "name": "east"}}}, "clusters.two.name", "rename one"),
         (east(location="us-east1-b"), "clusters.east.location", "use us-east1,"),
@@ -73,7 +72,10 @@ def test_a_mistake_has_a_path_and_a_remedy(config, where, remedy):
         (east(ranges={"controlPlane": "/24"}), "use /28"),
         ({"network": {"name": "Acme"}}, "lower-case"),
         ({"features": {"configSync": {"git": {"repo": "a"}, "oci": {"repo": "b"}}}}, "keep one"),
-        ({"features": {"configSync": {"git": {"repo": "a", "serviceAccount": "b"}}}}, "set both or neither"),
+        (
+            {"features": {"configSync": {"git": {"repo": "a", "serviceAccount": "b@c.iam.gserviceaccount.com"}}}},
+            "set both or neither",
+        ),
         ({"features": {"policyController": {"bundles": ["a"], "templateLibrary": False}}}, "templateLibrary: true"),
     ],
 )

@@ -1,9 +1,9 @@
 """GKE clusters and node pools."""
 
 import re
-from typing import Any
+from typing import Any, ClassVar
 
-from fleetup.sandbox.google import hub
+from fleetup.sandbox.google import hub, sharing
 from fleetup.sandbox.google.cloud import CLUSTER, Cloud, Refusal, Resource, membership_of, project_number, region_of
 from fleetup.sandbox.google.compute import network_id, resolve
 from fleetup.sandbox.google.properties import UNKNOWN, Properties, get
@@ -15,6 +15,7 @@ _NAME = r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?"
 _FIXED_NODE_CONFIG = tuple(
     f"nodeConfig.{key}"
     for key in (
+        "ephemeralStorageLocalSsdConfig",
         "guestAccelerators",
         "localSsdCount",
         "metadata",
@@ -56,6 +57,7 @@ class Cluster(Rules):
     required = ("location",)
     name_pattern = _NAME
     computed = ("endpoint", "masterAuth.clusterCaCertificate", "masterVersion", "selfLink", DNS_ENDPOINT)
+    client_side: ClassVar[Properties] = {"deletionPolicy": None, "deletionProtection": True}
     secret = ("masterAuth.clientKey",)
     replaced_by = (
         "clusterIpv4Cidr",
@@ -97,7 +99,7 @@ class Cluster(Rules):
 
     def uses(self, inputs: Properties) -> list[str]:
         network = [network_id(inputs)] if inputs.get("network", "default") != "default" else []
-        return network + ([_subnetwork_id(inputs)] if inputs.get("subnetwork") else [])
+        return sharing.attachment_of(inputs) + network + ([_subnetwork_id(inputs)] if inputs.get("subnetwork") else [])
 
     def admit(self, cloud: Cloud, inputs: Properties, old: Resource | None) -> None:
         location, project = inputs["location"], inputs["project"]
@@ -116,12 +118,15 @@ class Cluster(Rules):
             if old and (member := membership_of(old)) and member.project != fleet:
                 raise Refusal(400, f"The cluster is registered to the fleet of {member.project}; unregister it first")
             cloud.require_api(fleet, "gkehub")
+        sharing.admit_cluster(cloud, inputs, _subnetwork_id(inputs) if inputs.get("subnetwork") else None)
 
     def computes(self, inputs: Properties) -> tuple[str, ...]:
         return self.computed + (_MEMBERSHIP if get(inputs, "fleet.project") else ())
 
     def compute(self, cloud: Cloud, inputs: Properties, old: Resource | None) -> dict[str, Any]:
         values = {"selfLink": f"https://container.googleapis.com/v1/{self.id(inputs)}", "masterAuth.clientKey": ""}
+        if old and get(old.outputs, "fleet.preRegistered"):
+            return values | {"fleet": old.outputs["fleet"]}  # the provider then hides every change of `fleet`
         if not (fleet := get(inputs, "fleet.project")):
             return values
         if old and membership_of(old):

@@ -1,6 +1,7 @@
 """Fleets, their features, and each feature's settings for a member."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from fleetup.sandbox.google.cloud import Cloud, Membership, Refusal, Resource, membership_of, project_number
@@ -44,6 +45,47 @@ class Fleet(Rules):
     def release(self, cloud: Cloud, resource: Resource, state: Properties) -> None:
         if members := cloud.memberships(resource.inputs["project"]):
             raise Refusal(400, f"The fleet still has members: {', '.join(member.id for member in members)}")
+
+
+class Registration(Rules):
+    """A cluster joining through the hub's API, and not through its own `fleet` block."""
+
+    token = "gcp:gkehub/membership:Membership"
+    api = "gkehub"
+    id_format = "projects/{project}/locations/{location}/memberships/{membershipId}"
+    required = ("membershipId", "endpoint.gkeCluster.resourceLink")
+    replaced_by = ("membershipId", "location", "endpoint", "authority")
+    name_input = None
+
+    def with_defaults(self, name: str, old: Properties, new: Properties, provider: Properties) -> Properties:
+        return {"location": "global"} | super().with_defaults(name, old, new, provider)
+
+    def owners(self, inputs: Properties) -> list[str]:
+        return [get(inputs, "endpoint.gkeCluster.resourceLink").removeprefix("//container.googleapis.com/")]
+
+    def admit(self, cloud: Cloud, inputs: Properties, old: Resource | None) -> None:
+        if not old and membership_of(cloud.resources[self.owners(inputs)[0]]):
+            raise Refusal(None, "the cluster is a member already; Google would give it a second membership")
+
+    def written(self, cloud: Cloud, resource: Resource, old: Resource | None) -> None:
+        inputs, cluster = resource.inputs, cloud.resources[self.owners(resource.inputs)[0]]
+        fleet = {
+            "project": inputs["project"],
+            "membership": f"//gkehub.googleapis.com/{resource.id}",
+            "membershipId": inputs["membershipId"],
+            "membershipLocation": inputs["location"],
+            "preRegistered": True,
+        }
+        cluster = cloud.resources[cluster.id] = replace(cluster, outputs=cluster.outputs | {"fleet": fleet})
+        join(
+            cloud, Membership(inputs["project"], inputs["location"], inputs["membershipId"], cluster), at_creation=False
+        )
+
+    def deleted(self, cloud: Cloud, resource: Resource) -> None:
+        if cluster := cloud.resources.get(self.owners(resource.inputs)[0]):
+            leave(cloud, cluster)
+            outputs = {key: value for key, value in cluster.outputs.items() if key != "fleet"}
+            cloud.resources[cluster.id] = replace(cluster, outputs=outputs)
 
 
 class Feature(Rules):
@@ -131,6 +173,8 @@ def join(cloud: Cloud, member: Membership, *, at_creation: bool) -> None:
     inputs = {"project": member.project}
     fleet = Resource(Fleet.token, Fleet().id(inputs), "", inputs, inputs | Fleet().compute(cloud, inputs, None))
     cloud.resources.setdefault(fleet.id, fleet)
+    if has_workload_identity(member.cluster):
+        cloud.identity_pools.add(f"{member.project}.svc.id.goog")
     if at_creation:
         features = filter(None, (feature_of(cloud, member.project, name) for name in MEMBER_BLOCKS))
         defaults = {f.inputs["name"]: f.inputs.get("fleetDefaultMemberConfig") or {} for f in features}

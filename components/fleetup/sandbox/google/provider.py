@@ -98,8 +98,14 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
         resource = self._google.read(request.id)
         if not resource or resource.type != rules_for(token).token:
             return pb.ReadResponse()
-        outputs = _outputs(token, resource.outputs)
-        return pb.ReadResponse(id=resource.id, properties=outputs, inputs=_struct(resource.inputs))
+        # Google knows nothing of these: they come from state, or on an import from the provider's defaults.
+        saved = _read(request.properties)
+        local = {key: saved.get(key, default) for key, default in rules_for(token).client_side.items()}
+        inputs, outputs = (
+            {key: value for key, value in (each | local).items() if value is not None}
+            for each in (resource.inputs, resource.outputs)
+        )
+        return pb.ReadResponse(id=resource.id, properties=_outputs(token, outputs), inputs=_struct(inputs))
 
     @_reporting
     def Update(self, request: pb.UpdateRequest, context: Any) -> pb.UpdateResponse:

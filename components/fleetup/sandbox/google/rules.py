@@ -38,6 +38,8 @@ class Rules:
     """The input that gets a random suffix when it is left out."""
     name_pattern: ClassVar[str] = r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?"
     from_provider: ClassVar[tuple[str, ...]] = ("project",)
+    client_side: ClassVar[Properties] = {"deletionPolicy": None}
+    """The inputs that never reach Google, each with the value that an import gives it."""
     adopts: ClassVar[bool] = False
     """Whether creating one that exists succeeds."""
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from fleetup.sandbox.google import compute, container, hub, loadbalancing, projects, rollout
+from fleetup.sandbox.google import compute, container, hub, loadbalancing, lookups, projects, rollout, sharing
 from fleetup.sandbox.google.cloud import CLUSTER, Cloud, Refusal, Resource
 from fleetup.sandbox.google.properties import UNKNOWN, Properties, get, put
 from fleetup.sandbox.google.rules import Rules
@@ -28,7 +28,9 @@ _RULES = {
         compute.Firewall(),
         container.Cluster(),
         container.NodePool(),
+        *sharing.RULES,
         hub.Fleet(),
+        hub.Registration(),
         hub.Feature(),
         hub.FeatureMembership(),
         *loadbalancing.RULES,
@@ -109,9 +111,24 @@ class Google:
         self.events.append(Event(time.time(), action, type, name, detail))
 
     def invoke(self, token: str, arguments: Properties, provider: Properties) -> Properties:
+        if token in lookups.LOOKUPS:
+            with self._lock:
+                return lookups.look_up(self.cloud, token, {"project": provider.get("project")} | arguments)
         if token not in _FUNCTIONS:
-            raise Refusal(None, f"the sandbox does not simulate {token}; it simulates: {', '.join(_FUNCTIONS)}")
+            raise Refusal(
+                None,
+                f"the sandbox does not simulate {token}; it simulates: {', '.join([*_FUNCTIONS, *lookups.LOOKUPS])}",
+            )
         return _FUNCTIONS[token](arguments, provider)
+
+    def seed(self, type: str, project: str, **inputs: object) -> Resource:
+        """Make something as another tool would have, before the stack. `type` is a token or a class name."""
+        token = next((each for each in _RULES if each.endswith(f":{type}")), type)
+        rules, name = rules_for(token), str(inputs.get("name", ""))
+        checked = rules.with_defaults(name, {}, inputs, {"project": project})
+        if failures := rules.check(checked):
+            raise Refusal(None, "; ".join(f"{key}: {reason}" for key, reason in failures.items()))
+        return self.create(token, name, checked)
 
     def create(self, token: str, name: str, inputs: Properties) -> Resource:
         rules = rules_for(token)

@@ -1,0 +1,85 @@
+"""What the provider is told about a node pool."""
+
+import json
+
+import pulumi
+
+from fleetup.durations import parse_duration
+from fleetup.google.arguments import Arguments, constant, overridden, present
+from fleetup.google.replacing import NODE_POOL, values_at
+from fleetup.spec.names import digest
+from fleetup.spec.node_pools import GpuSpec, NodePoolSpec, UpgradeSpec
+
+SHIELDED = {"enableSecureBoot": True, "enableIntegrityMonitoring": True}
+_DRIVERS = {"default": "DEFAULT", "latest": "LATEST", "none": "INSTALLATION_DISABLED"}
+
+
+def node_identity(node_account: pulumi.Input[str]) -> Arguments:
+    # The account's roles limit the nodes; scopes cannot be widened later without new ones.
+    return {"serviceAccount": node_account, "oauthScopes": ["https://www.googleapis.com/auth/cloud-platform"]}
+
+
+def node_settings(node_account: pulumi.Input[str], *, secure_boot: bool = True) -> Arguments:
+    return {
+        **node_identity(node_account),
+        "shieldedInstanceConfig": {**SHIELDED, "enableSecureBoot": secure_boot},
+        "workloadMetadataConfig": {"mode": "GKE_METADATA"},
+    }
+
+
+def node_pool_arguments(spec: NodePoolSpec, *, node_account: pulumi.Input[str]) -> Arguments:
+    taints = [{"key": each.key, "value": each.value, "effect": constant(each.effect)} for each in spec.taints]
+    return present(
+        {
+            "initialNodeCount": max(spec.min_nodes, 0 if spec.gpu else 1),  # an idle GPU pool starts empty
+            "nodeLocations": sorted(set(spec.zones)) or None,
+            "maxPodsPerNode": spec.max_pods_per_node,
+            "autoscaling": {"minNodeCount": spec.min_nodes, "maxNodeCount": spec.max_nodes},
+            "management": {"autoRepair": True, "autoUpgrade": True},
+            "upgradeSettings": _upgrade(spec.upgrade),
+            "nodeConfig": {
+                **node_settings(node_account, secure_boot=spec.secure_boot),
+                "machineType": spec.machine_type,
+                "spot": spec.spot,
+                "diskSizeGb": spec.disk_size_gb,
+                "diskType": spec.disk_type,
+                "ephemeralStorageLocalSsdConfig": {"localSsdCount": spec.local_ssds} if spec.local_ssds else None,
+                "guestAccelerators": [_gpu(spec.gpu)] if spec.gpu else None,
+                "labels": dict(sorted(spec.labels.items())) or None,
+                "taints": taints or None,
+                "tags": sorted(set(spec.tags)) or None,
+            },
+        }
+    )
+
+
+def node_pool_name(key: str, spec: NodePoolSpec, *, given_account: str | None = None) -> str:
+    """The key, with a hash of the arguments that force a new pool, so that the new one can exist beside the old.
+
+    Arguments at their defaults stay out of the hash: a new option then renames no deployed pool.
+    """
+    if spec.name:
+        return spec.name
+    usual = values_at(node_pool_arguments(NodePoolSpec(), node_account=""), NODE_POOL, [])
+    arguments = overridden(node_pool_arguments(spec, node_account=given_account or ""), spec.overrides)
+    own = values_at(arguments, NODE_POOL, spec.ignore_changes)
+    unusual = {path: value for path, value in own.items() if value != usual[path]}
+    return f"{key}-{digest(json.dumps(unusual, sort_keys=True))[:4]}" if unusual else key
+
+
+def _gpu(spec: GpuSpec) -> Arguments:
+    driver = {"gpuDriverVersion": _DRIVERS[spec.driver]}
+    return {"type": spec.type, "count": spec.count, "gpuDriverInstallationConfig": driver}
+
+
+def _upgrade(spec: UpgradeSpec) -> Arguments:
+    if spec.strategy == "surge":
+        return {"strategy": "SURGE", "maxSurge": spec.max_surge, "maxUnavailable": spec.max_unavailable}
+    pause = parse_duration(spec.batch_soak) if spec.batch_soak else 0
+    return {
+        "strategy": "BLUE_GREEN",
+        "blueGreenSettings": {
+            "nodePoolSoakDuration": f"{parse_duration(spec.soak)}s",
+            "standardRolloutPolicy": {"batchNodeCount": spec.batch_nodes, "batchSoakDuration": f"{pause}s"},
+        },
+    }

@@ -1,0 +1,109 @@
+"""The arguments that Google's provider cannot change in place, and where a resource differs in them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fleetup.google.arguments import Arguments
+from fleetup.lookup import dig
+
+KEPT, CLEARED = True, False
+"""What becomes of Google's value when the argument is left out."""
+
+Replacing = Mapping[str, bool]
+
+NETWORK: Replacing = {"autoCreateSubnetworks": CLEARED, "description": CLEARED}
+# Secondary ranges update in place, but Google refuses to change one that a cluster uses.
+SUBNET: Replacing = {"network": KEPT, "description": CLEARED, "ipCidrRange": KEPT, "secondaryIpRanges": KEPT}
+CLUSTER: Replacing = {
+    "clusterAutoscaling.autoProvisioningDefaults.bootDiskKmsKey": CLEARED,
+    "clusterIpv4Cidr": KEPT,
+    "confidentialNodes.enabled": KEPT,
+    "datapathProvider": KEPT,
+    "defaultMaxPodsPerNode": KEPT,
+    "description": CLEARED,
+    "enableAutopilot": CLEARED,
+    "enableKubernetesAlpha": CLEARED,
+    "enableTpu": CLEARED,
+    "ipAllocationPolicy.clusterIpv4CidrBlock": KEPT,
+    "ipAllocationPolicy.clusterSecondaryRangeName": KEPT,
+    "ipAllocationPolicy.servicesIpv4CidrBlock": KEPT,
+    "ipAllocationPolicy.servicesSecondaryRangeName": KEPT,
+    "masterAuth.clientCertificateConfig": KEPT,
+    "network": KEPT,
+    "networkingMode": KEPT,
+    "privateClusterConfig.masterIpv4CidrBlock": KEPT,
+    "privateClusterConfig.privateEndpointSubnetwork": CLEARED,
+    "subnetwork": KEPT,
+}
+NODE_POOL: Replacing = {
+    "maxPodsPerNode": KEPT,
+    "networkConfig.podIpv4CidrBlock": KEPT,
+    "networkConfig.podRange": KEPT,
+    "nodeConfig.advancedMachineFeatures": CLEARED,
+    "nodeConfig.bootDiskKmsKey": CLEARED,
+    "nodeConfig.ephemeralStorageLocalSsdConfig": CLEARED,
+    "nodeConfig.flexStart": CLEARED,
+    "nodeConfig.guestAccelerators": KEPT,
+    "nodeConfig.localNvmeSsdBlockConfig": CLEARED,
+    "nodeConfig.localSsdCount": KEPT,
+    "nodeConfig.maxRunDuration": CLEARED,
+    "nodeConfig.metadata": KEPT,
+    "nodeConfig.minCpuPlatform": KEPT,
+    "nodeConfig.nodeGroup": CLEARED,
+    "nodeConfig.oauthScopes": KEPT,
+    "nodeConfig.preemptible": CLEARED,
+    "nodeConfig.reservationAffinity": CLEARED,
+    "nodeConfig.sandboxConfig": CLEARED,
+    "nodeConfig.secondaryBootDisks": CLEARED,
+    "nodeConfig.serviceAccount": KEPT,
+    "nodeConfig.shieldedInstanceConfig": KEPT,
+    "nodeConfig.soleTenantConfig": CLEARED,
+    "nodeConfig.spot": CLEARED,
+    "placementPolicy": CLEARED,
+    "queuedProvisioning": CLEARED,
+}
+"""A pool's name derives from these. Adding a path renames, and so replaces, every deployed pool that sets it."""
+
+
+def values_at(arguments: Arguments, replacing: Replacing, ignored: list[str]) -> Arguments:
+    """By path, without those that `ignored` leaves to someone else."""
+    return {
+        path: dig(arguments, *path.split("."))
+        for path in replacing
+        if not any(f"{path}.".startswith(f"{each}.") for each in ignored)
+    }
+
+
+def differences(wanted: Arguments, live: Mapping[str, Any], replacing: Replacing) -> Iterator[tuple[str, str]]:
+    """Each path of `wanted` whose value `live` does not have, with both values in words."""
+    for path, ours in wanted.items():
+        theirs: Any = live
+        for key in path.split("."):
+            theirs = _field(theirs, key)
+        if not (ours is None and replacing[path] is KEPT) and not _same(ours, theirs):
+            yield path, f"Google has {_shown(theirs)}, but the stack gives {_shown(ours)}"
+
+
+def _field(block: Any, key: str) -> Any:
+    # The SDK hands back snake_case.
+    names = {name.replace("_", "").lower(): name for name in block} if isinstance(block, Mapping) else {}
+    return block[names[folded]] if (folded := key.replace("_", "").lower()) in names else None
+
+
+def _same(ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, Mapping):
+        return all(_same(value, _field(theirs, key)) for key, value in ours.items())
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return len(ours) == len(theirs) and all(any(_same(one, other) for other in theirs) for one in ours)
+    if isinstance(ours, str) and isinstance(theirs, str) and ours.startswith("projects/"):
+        return theirs.endswith(ours) or theirs == ours.rpartition("/")[2]  # a self link, an id or a bare name
+    return bool(ours == theirs or (_is_empty(ours) and _is_empty(theirs)))
+
+
+def _is_empty(value: Any) -> bool:
+    return all(map(_is_empty, value.values())) if isinstance(value, Mapping) else not value
+
+
+def _shown(value: Any) -> str:
+    return "none" if value is None else json.dumps(value, sort_keys=True)

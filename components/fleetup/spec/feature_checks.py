@@ -1,0 +1,92 @@
+"""Which clusters a feature reaches, and what Google would refuse of it."""
+
+from collections.abc import Iterator, Mapping
+
+from pydantic.alias_generators import to_camel
+
+from fleetup.problems import InvalidInput, Problem, suggest
+from fleetup.spec.clusters import ClusterSpec
+from fleetup.spec.features import (
+    ConfiguredFeatureSpec,
+    FeaturesSpec,
+    MemberFeatureSpec,
+    MemberSettings,
+    MultiClusterIngressSpec,
+)
+from fleetup.spec.overrides import FEATURE, MEMBERSHIP, check_managed, check_overrides
+from fleetup.spec.ownership import changed_keys, check_existing
+from fleetup.spec.parse import parse
+
+_Feature = MemberFeatureSpec | MultiClusterIngressSpec
+_Clusters = Mapping[str, ClusterSpec]
+
+
+def chosen_clusters(feature: _Feature, clusters: _Clusters) -> list[str]:
+    """The sorted keys of the members that get the feature's kinds. Bad names are left out."""
+    named = _named(feature)[1]
+    only_new = isinstance(feature, ConfiguredFeatureSpec) and feature.fleet_default
+    return [
+        key
+        for key, cluster in sorted(clusters.items())
+        if cluster.join_fleet and (named is None or key in named) and not (only_new and cluster.existing)
+    ]
+
+
+def check_features(features: FeaturesSpec, clusters: _Clusters) -> Iterator[Problem]:
+    for field, value in features:
+        # Deleting a feature's last setting leaves a null, which must not turn the feature off unnoticed.
+        if value is None and field in features.model_fields_set:
+            yield Problem(f"fleetup:features.{to_camel(field)}", "has no value; write {} to turn it on, or remove it")
+    for name, feature in features.enabled():
+        where = f"fleetup:features.{name}"
+        yield from _check_names(feature, clusters, where)
+        yield from check_existing(feature, where, ("clusters", "configCluster", "waitForCrds"))
+        yield from check_managed(feature, FEATURE, where)
+        if isinstance(feature, ConfiguredFeatureSpec):
+            yield from _check_settings(feature, chosen_clusters(feature, clusters), where)
+            continue
+        for key in chosen_clusters(feature, clusters):
+            if not clusters[key].addons.http_load_balancing:
+                yield Problem(where, f'needs HTTP load balancing on "{key}"; set its `addons.httpLoadBalancing: true`')
+
+
+def _check_names(feature: _Feature, clusters: _Clusters, where: str) -> Iterator[Problem]:
+    field, named = _named(feature)
+    if named is None and clusters and not any(cluster.join_fleet for cluster in clusters.values()):
+        yield Problem(where, "no cluster joins the fleet; set `joinFleet: true` on one, or remove the feature")
+    if named == []:
+        yield Problem(f"{where}.{field}", "is empty; name a cluster, or leave it out for every member")
+    for key in named or ():
+        if key not in clusters:
+            yield Problem(f"{where}.{field}", f'there is no cluster "{key}"; {suggest(key, clusters, "clusters")}')
+        elif not clusters[key].join_fleet:
+            yield Problem(f"{where}.{field}", f'"{key}" is outside the fleet; set its `joinFleet` to true')
+
+
+def _check_settings(feature: ConfiguredFeatureSpec, chosen: list[str], where: str) -> Iterator[Problem]:
+    if feature.fleet_default:
+        for key in sorted({"clusters", "perCluster", "memberOverrides"}.intersection(changed_keys(feature))):
+            message = "Google refuses settings for single members beside a fleet default; remove this or `fleetDefault`"
+            yield Problem(f"{where}.{key}", message)
+        return
+    shared: MemberSettings = feature.settings()
+    yield from check_overrides(shared.member_overrides, MEMBERSHIP, f"{where}.memberOverrides")
+    for key, differences in sorted(feature.per_cluster.items()):
+        here = f"{where}.perCluster.{key}"
+        if key not in chosen:
+            yield Problem(here, f'the feature is not on a cluster "{key}"; {suggest(key, chosen, "clusters with it")}')
+        try:
+            problems = parse(feature.settings_type, feature.raw_settings(key)).problems
+        except InvalidInput as error:
+            problems = list(error.problems)
+        for problem in problems:
+            yield Problem(f"{here}.{problem.where.removeprefix('fleetup:')}".rstrip("."), problem.message)
+        if isinstance(overrides := differences.get("memberOverrides"), Mapping):
+            yield from check_overrides(overrides, MEMBERSHIP, f"{here}.memberOverrides")
+
+
+def _named(feature: _Feature) -> tuple[str, list[str] | None]:
+    """The key that names a feature's clusters, and those it names."""
+    if isinstance(feature, MultiClusterIngressSpec):
+        return "configCluster", [feature.config_cluster]
+    return "clusters", feature.clusters

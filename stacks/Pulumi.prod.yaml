@@ -1,0 +1,83 @@
+# yaml-language-server: $schema=schema.json
+# Two regions behind one multi-cluster Gateway. gcp:project hosts a Shared VPC, and acme-prod-fleet hosts the fleet.
+# The clusters are in the fleet's project because Google supports multi-cluster Gateways only there.
+config:
+  gcp:project: acme-prod-network
+  fleetup:extends: [stacks/base.yaml]
+
+  fleetup:auth: {applicationDefault: true}
+  fleetup:network:
+    name: acme
+    proxySubnets: {us-east1: 192.168.0.0/23, europe-west1: 192.168.2.0/23}
+    healthCheckPorts: [8080]
+  fleetup:fleet:
+    project: acme-prod-fleet
+    displayName: Acme production
+
+  fleetup:clusters:
+    east:
+      project: acme-prod-fleet
+      location: us-east1
+      releaseChannel: stable
+      gatewayApi: true
+      labels: {environment: prod}
+      ranges: {nodes: 10.0.0.0/22, pods: 10.4.0.0/16}
+      registries: [us-docker.pkg.dev/acme-images/apps]
+      secretsKey: projects/acme-keys/locations/us-east1/keyRings/gke/cryptoKeys/secrets
+      maintenance:
+        window: {start: "2027-01-02T04:00:00Z", end: "2027-01-02T12:00:00Z", recurrence: "FREQ=WEEKLY;BYDAY=SA,SU"}
+        exclusions:
+          sales: {start: "2027-11-20T00:00:00Z", end: "2027-12-05T00:00:00Z"}
+    europe:
+      project: acme-prod-fleet
+      location: europe-west1
+      mode: standard
+      releaseChannel: stable
+      gatewayApi: true
+      labels: {environment: prod}
+      zones: [europe-west1-b, europe-west1-c]
+      ranges: {nodes: 10.0.4.0/22, pods: 10.5.0.0/16}
+      registries: [us-docker.pkg.dev/acme-images/apps]
+      secretsKey: projects/acme-keys/locations/europe-west1/keyRings/gke/cryptoKeys/secrets
+      logging: [system, workloads, apiServer]
+      monitoring: [system, apiServer, pod, deployment]
+      addons: {dnsCache: true, backupAgent: true}
+      maintenance:
+        window: {start: "2027-01-05T00:00:00Z", end: "2027-01-05T08:00:00Z", recurrence: "FREQ=WEEKLY;BYDAY=TU,WE"}
+        exclusions:
+          sales: {start: "2027-11-20T00:00:00Z", end: "2027-12-05T00:00:00Z"}
+      nodePools:
+        general:
+          machineType: n2-standard-8
+          minNodes: 2
+          maxNodes: 20
+          upgrade: {strategy: blueGreen, soak: 2h}
+        inference:
+          machineType: g2-standard-8
+          minNodes: 0
+          maxNodes: 4
+          gpu: {type: nvidia-l4}
+          taints: [{key: workload, value: inference}]
+      overrides:
+        costManagementConfig: {enabled: true}
+
+  fleetup:features:
+    multiClusterServices: {}
+    multiClusterIngress: {configCluster: east}
+    configSync:
+      preventDrift: true
+      oci: {repo: "us-docker.pkg.dev/acme-images/apps/config:stable", directory: east, secretType: k8sserviceaccount}
+      perCluster:
+        europe: {oci: {directory: europe}}
+    policyController:
+      referentialRules: true
+      bundles: [pss-baseline-v2022, policy-essentials-v2022]
+
+  fleetup:manifests:
+    exports:
+      files: [stacks/manifests/store-export.yaml]
+      namespace: store
+    gateway:
+      files: [stacks/manifests/store-gateway.yaml]
+      namespace: store
+      clusters: [east]

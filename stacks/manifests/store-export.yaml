@@ -1,0 +1,4 @@
+apiVersion: net.gke.io/v1
+kind: ServiceExport
+metadata:
+  name: store

@@ -1,0 +1,50 @@
+"""The committed environments, from an empty project and back, with the real engine."""
+
+import pytest
+
+from support.engine import sandboxed
+from support.stacks import new_project
+
+
+def left(stack):
+    return sorted(each.type.rpartition(":")[2] for each in stack.google.resources() if "/service" not in each.type)
+
+
+def lift_protection(stack):
+    with stack.editing() as config:
+        for cluster in config["fleetup:clusters"].values():
+            cluster["deletionProtection"] = False
+    stack.up()
+
+
+def test_dev(tmp_path):
+    with sandboxed(new_project(tmp_path), stack="dev") as stack:
+        stack.up()
+        stack.kubectl("main", "get", "deployment/store", "--namespace=store")
+        stack.assert_settled()
+        stack.destroy()
+        assert left(stack) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cluster", "objects", "outlives"),
+    [
+        ("staging", "main", "deployment/store controlplanerevisions", []),
+        ("prod", "east", "gateway/store serviceexport/store", ["CryptoKeyIAMMember"] * 2),
+    ],
+    ids=["staging", "prod"],
+)
+def test_a_protected_environment(tmp_path, name, cluster, objects, outlives):
+    with sandboxed(new_project(tmp_path), stack=name) as stack:
+        stack.up()
+        stack.assert_settled()
+
+        before = {each["urn"] for each in stack.resources()}
+        assert "protect" in stack.run("pulumi", "destroy", "--yes", ok=False)
+        assert {each["urn"] for each in stack.resources()} == before
+        for each in objects.split():
+            stack.kubectl(cluster, "get", each, "--namespace=store")
+
+        lift_protection(stack)
+        stack.destroy()
+        assert left(stack) == outlives
