@@ -52,7 +52,7 @@ def install() -> Toolchain:
     sources = provider_sources(os.environ)
     cache = cache_folder()
     try:
-        programs = _conda(cache, "tools", PACKAGES)
+        programs = from_conda_forge(cache, "tools", PACKAGES)
         return Toolchain(programs, _kubernetes_plugin(cache, programs, sources))
     except OSError as error:
         raise SandboxError(f"cannot install into {cache}: {error}; FLEETUP_CACHE names another folder") from error
@@ -89,7 +89,9 @@ def fill_once(folder: Path, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _conda(cache: Path, name: str, packages: Sequence[str]) -> Path:
+def from_conda_forge(cache: Path, name: str, packages: Sequence[str]) -> Path:
+    """The folder that holds the programs of `packages`."""
+
     async def fetch(prefix: Path) -> None:
         import rattler  # Slow to import, and needed on the first run only.
 
@@ -149,7 +151,7 @@ def _go(cache: Path) -> Path:
         said = subprocess.run([found, "version"], capture_output=True, text=True, check=False).stdout
         if (match := re.search(r"go(\d+)\.(\d+)", said)) and tuple(map(int, match.groups())) >= _OLDEST_GO:
             return Path(found)
-    return _conda(cache, "go", ["go-nocgo >={}.{}".format(*_OLDEST_GO)]) / "go"
+    return from_conda_forge(cache, "go", ["go-nocgo >={}.{}".format(*_OLDEST_GO)]) / "go"
 
 
 def _run(title: str, command: Sequence[str], environment: Mapping[str, str], folder: Path) -> None:

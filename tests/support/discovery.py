@@ -1,0 +1,83 @@
+"""Enum values in the inputs of Pulumi resources, against the discovery documents of Google's APIs."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cache
+
+from googleapiclient.discovery_cache import get_static_doc
+
+MESSAGES = {
+    "gcp:gkehub/feature:Feature": ("gkehub", "Feature"),
+    "gcp:gkehub/featureMembership:FeatureMembership": ("gkehub", "MembershipFeatureSpec"),
+    "gcp:gkehub/fleet:Fleet": ("gkehub", "Fleet"),
+    "gcp:container/cluster:Cluster": ("container", "Cluster"),
+    "gcp:container/nodePool:NodePool": ("container", "NodePool"),
+    "gcp:compute/subnetwork:Subnetwork": ("compute", "Subnetwork"),
+}
+# Where the provider's name for a field is not the API's.
+_MOVED = {
+    ("Cluster", "datapathProvider"): "networkConfig.datapathProvider",
+    ("Cluster", "gatewayApiConfig"): "networkConfig.gatewayApiConfig",
+    ("LoggingConfig", "enableComponents"): "componentConfig.enableComponents",
+    ("MonitoringConfig", "enableComponents"): "componentConfig.enableComponents",
+    ("NodePool", "nodeConfig"): "config",
+}
+# Never sent as they are, and checked by the provider.
+_PROVIDERS_OWN = ("deletionPolicy", "networkingMode")
+# Plain strings to the API, whose description quotes the values.
+_LISTED_IN_PROSE = ("secretType", "sourceFormat")
+
+
+@dataclass
+class Findings:
+    visited: set[str] = field(default_factory=set)
+    """The enum fields that were compared, as `Message.field`."""
+    problems: list[str] = field(default_factory=list)
+
+
+def check_enums(nodes):
+    findings = Findings()
+    for node in nodes:
+        if node.type in MESSAGES:
+            api, message = MESSAGES[node.type]
+            inputs = {key: value for key, value in node.inputs.items() if key not in _PROVIDERS_OWN}
+            _walk(inputs, {"$ref": message}, _schemas(api), node.name, message, findings)
+        elif node.type.startswith(("gcp:gkehub/", "gcp:container/")):
+            findings.problems.append(f"{node.type}: add its message to MESSAGES")
+    return findings
+
+
+@cache
+def _schemas(api):
+    return json.loads(get_static_doc(api, "v1"))["schemas"]
+
+
+def _walk(value, schema, schemas, path, name, findings):
+    """`schema` is empty below a field that the API does not have."""
+    schema = schemas.get(schema.get("$ref"), schema)
+    if isinstance(value, list):
+        for each in value:
+            _walk(each, schema.get("items", schema), schemas, path, name, findings)
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            _walk(each, _field(schema, key, schemas), schemas, f"{path}.{key}", f"{schema.get('id')}.{key}", findings)
+    elif allowed := _allowed(schema, name):
+        findings.visited.add(name)
+        if value not in allowed:
+            findings.problems.append(f"{path}: {value} is not one of {', '.join(allowed)}")
+    elif not schema and isinstance(value, str) and re.fullmatch(r"[A-Z][A-Z0-9_]+", value):
+        findings.problems.append(f"{path}: {value} looks like an enum value, but the API has no such field")
+
+
+def _field(schema, key, schemas):
+    for part in _MOVED.get((schema.get("id"), key), key).split("."):
+        schema = schemas.get(schema.get("$ref"), schema)
+        schema = schema.get("properties", {}).get(part) or schema.get("additionalProperties", {})
+    return schema
+
+
+def _allowed(schema, name):
+    if name.endswith(_LISTED_IN_PROSE):
+        return re.findall(r"[`\"](\w+)[`\"]", schema.get("description", ""))
+    return schema.get("enum")
