@@ -15,7 +15,7 @@ from fleetup.spec.merge import merge
 PREFIX = "fleetup:"
 PROJECT = "gcp:project"
 _VARS = "fleetup:vars"
-_MAY_BE_SECRET = ("releases", "vars")
+MAY_BE_SECRET = ("releases", "vars")
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ class StackConfig:
             raise InvalidInput(unreadable)  # any other check would only report what those files should have said
         settings = {key: value for key, value in merge(settings, self.settings).items() if value is not None}
         problems = [
-            Problem(PREFIX + key, f"cannot keep a `secure:` value secret; only {' and '.join(_MAY_BE_SECRET)} can")
+            Problem(PREFIX + key, f"cannot keep a `secure:` value secret; only {' and '.join(MAY_BE_SECRET)} can")
             for key in sorted(self.secrets)
-            if key.partition(".")[0] not in _MAY_BE_SECRET
+            if key.partition(".")[0] not in MAY_BE_SECRET
         ]
         if problems:
             raise InvalidInput(problems)  # before another message can quote it

@@ -2,11 +2,22 @@
 
 import hashlib
 import re
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, GetJsonSchemaHandler
 
 _NAME = re.compile(r"[a-z]([-a-z0-9]*[a-z0-9])?")
+
+
+@dataclass(frozen=True)
+class _Patterned(AfterValidator):
+    """A check with a message of its own, whose pattern the JSON Schema still shows to editors."""
+
+    pattern: str
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | {"pattern": f"^(?:{self.pattern})$"}
 
 
 def is_name(text: str, limit: int) -> bool:
@@ -25,7 +36,7 @@ def named(limit: int) -> AfterValidator:
             raise ValueError(f'Google refuses the name "{text}"; use {name_rule(limit)}')
         return text
 
-    return AfterValidator(check)
+    return _Patterned(check, _NAME.pattern)
 
 
 def matching(pattern: str, expected: str) -> AfterValidator:
@@ -36,7 +47,7 @@ def matching(pattern: str, expected: str) -> AfterValidator:
             raise ValueError(f'"{text}" is not {expected}')
         return text
 
-    return AfterValidator(check)
+    return _Patterned(check, pattern)
 
 
 def digest(text: str) -> str:
