@@ -29,6 +29,7 @@ def run(
     stack: str = "local",
     crd_delay: str = "3s",
     controller_delay: str = "2s",
+    token_lifetime: str = "1h",
 ) -> NoReturn:
     """Run the command after `--` in a scratch copy of this project, clean up, and exit with its status.
 
@@ -42,17 +43,24 @@ def run(
         The time from a feature reaching a cluster until its CRDs appear there, such as 90s, or never.
     controller_delay
         The time from a change to an Ingress, a Gateway or a multi-cluster object until it is synced, or never.
+    token_lifetime
+        How long each token from the auth plugin is accepted.
     """
     if not command:
         _fail("name a command, as in: fleetup sandbox run -- pulumi up --yes", 2)
     crds, controllers = _delay("--crd-delay", crd_delay), _delay("--controller-delay", controller_delay)
+    try:
+        if not (lifetime := parse_duration(token_lifetime)):
+            raise ValueError("a token must last at least 1s")
+    except ValueError as error:
+        _fail(f"--token-lifetime: {error}", 2)
     with _reporting():
         from fleetup.sandbox import Sandbox
         from fleetup.sandbox.project import stack_files
 
         if (stacks := stack_files(Path.cwd())) and stack not in stacks:
             _fail(f'the stack "{stack}" has no file; {suggest(stack, stacks, "stacks")}', 2)
-        with Sandbox(Path.cwd(), stack, crds, controller_delay=controllers) as box:
+        with Sandbox(Path.cwd(), stack, crds, controller_delay=controllers, token_lifetime=lifetime) as box:
             status = _attend(box, command)
     sys.exit(status)
 

@@ -47,13 +47,12 @@ def variables(scratch: Path, outer: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def furnish(scratch: Path, tools: Toolchain, host: ProviderHost, credential: Path) -> None:
+def furnish(scratch: Path, tools: Toolchain, host: ProviderHost) -> None:
     """Make the folders, programs and plugins that `variables` names."""
     for name in ("bin", "state", "tmp"):
-        (scratch / name).mkdir()
+        (scratch / name).mkdir(exist_ok=True)
     for name in ("pulumi", "kubectl", "helm"):
         (scratch / "bin" / name).symlink_to(tools.programs / name)
-    _script(scratch / "bin" / "gke-gcloud-auth-plugin", f"exec cat {shlex.quote(str(credential))}")
 
     plugins = scratch / "pulumi" / "plugins"
     kubernetes = plugins / f"resource-kubernetes-v{version('pulumi-kubernetes')}"

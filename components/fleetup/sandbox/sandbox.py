@@ -9,7 +9,10 @@ from typing import Any, Self
 
 from fleetup.sandbox import environment, toolchain
 from fleetup.sandbox.clusters.access import Access
+from fleetup.sandbox.clusters.faults import Cluster
+from fleetup.sandbox.clusters.iam import Iam
 from fleetup.sandbox.clusters.planes import Planes
+from fleetup.sandbox.clusters.user import DEFAULT_TOKEN_LIFETIME, PLUGIN, User
 from fleetup.sandbox.errors import SandboxError
 from fleetup.sandbox.google.provider import ProviderHost
 from fleetup.sandbox.google.world import DEFAULT_CRD_DELAY, Google
@@ -29,6 +32,7 @@ class Sandbox:
     env: dict[str, str]
     """The commands' environment. A change applies to later commands."""
     google: Google
+    user: User
 
     def __init__(
         self,
@@ -37,11 +41,13 @@ class Sandbox:
         crd_delay: float | None = DEFAULT_CRD_DELAY,
         *,
         controller_delay: float | None = DEFAULT_CONTROLLER_DELAY,
+        token_lifetime: float = DEFAULT_TOKEN_LIFETIME,
     ) -> None:
         self.stack = stack
         self._source = Path(project_dir).resolve()
         self._crd_delay = crd_delay
         self._pace = Pace(controller_delay)
+        self._token_lifetime = token_lifetime
 
     @property
     def controller_delay(self) -> float | None:
@@ -71,13 +77,16 @@ class Sandbox:
 
             tools = toolchain.install()
             self.env = environment.variables(scratch, os.environ)
-            access = Access(scratch / "credential.json", Path(self.env["KUBECONFIG"]), Path(self.env["SSL_CERT_FILE"]))
-            planes = Planes(scratch / "clusters", tools.programs, self._processes, access, self._pace)
+            self.user = User(scratch / "tokens", scratch / "bin" / PLUGIN, self.env, self._token_lifetime)
+            iam = Iam(self.user)
+            cleanup.callback(iam.close)
+            access = Access(Path(self.env["KUBECONFIG"]), Path(self.env["SSL_CERT_FILE"]), iam.kubeconfig())
+            self._planes = planes = Planes(scratch / "clusters", tools.programs, self._processes, access, self._pace)
             cleanup.callback(planes.close)
             self.google = Google(planes, self._crd_delay)
             host = ProviderHost(self.google)
             cleanup.callback(host.close)
-            environment.furnish(scratch, tools, host, access.credential)
+            environment.furnish(scratch, tools, host)
 
             created = self.run("pulumi", "stack", "init", "--secrets-provider=passphrase", "--", self.stack)
             if created.returncode:
@@ -87,6 +96,12 @@ class Sandbox:
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
+
+    def cluster(self, key: str) -> Cluster:
+        """A running cluster, by the name of its kubectl context."""
+        if key not in (running := self._planes.running()):
+            raise SandboxError(f'no cluster "{key}" is running; those that are: {", ".join(running) or "none"}')
+        return running[key]
 
     def start(self, *command: str | Path, **options: Any) -> subprocess.Popen[str]:
         """Start a command with `Popen`'s options. `detached=False` leaves it on this process's terminal."""

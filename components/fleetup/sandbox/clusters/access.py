@@ -1,7 +1,6 @@
-"""What a user brings to every cluster: a token, a kubeconfig, and trust in the public roots."""
+"""What a user brings to every cluster: a kubeconfig, and trust in the public roots."""
 
 import json
-import secrets
 import ssl
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,22 +8,19 @@ from pathlib import Path
 import certifi
 import trustme
 
+from fleetup.sandbox.clusters.api import Object
+from fleetup.sandbox.clusters.user import NAME, PLUGIN
 from fleetup.sandbox.google.world import Endpoints
-
-USER = "deployer@sandbox.invalid"
-_EXEC_API = "client.authentication.k8s.io/v1beta1"
+from fleetup.sandbox.scripts.auth_plugin import EXEC_API
 
 
 class Access:
-    def __init__(self, credential: Path, kubeconfig: Path, roots: Path) -> None:
-        self.token = secrets.token_urlsafe(32)
-        self.credential = credential
-        """What the stand-in for `gke-gcloud-auth-plugin` prints."""
+    def __init__(self, kubeconfig: Path, roots: Path, iam: Object) -> None:
+        self.iam = iam
+        """The kubeconfig by which an API server reaches the webhook that knows the user."""
         self.public_root = trustme.CA(organization_name="fleetup sandbox public root")
         """Signs the DNS endpoints, as a public authority does on GKE."""
         self._kubeconfig = kubeconfig
-        status = {"token": self.token}
-        credential.write_text(json.dumps({"apiVersion": _EXEC_API, "kind": "ExecCredential", "status": status}))
         # The machine's roots stay, for charts and CRDs that come from a URL.
         machine = Path(ssl.get_default_verify_paths().cafile or certifi.where()).read_bytes()
         roots.write_bytes(self.public_root.cert_pem.bytes() + machine)
@@ -32,12 +28,12 @@ class Access:
 
     def publish(self, clusters: Mapping[str, Endpoints]) -> None:
         """Write a context for each cluster. None is current, so a command that names none reaches none."""
-        plugin = {"apiVersion": _EXEC_API, "command": "gke-gcloud-auth-plugin"}
+        plugin = {"apiVersion": EXEC_API, "command": PLUGIN}
         config = {
             "apiVersion": "v1",
             "kind": "Config",
-            "users": [{"name": USER, "user": {"exec": plugin}}],
-            "contexts": [{"name": key, "context": {"cluster": key, "user": USER}} for key in clusters],
+            "users": [{"name": NAME, "user": {"exec": plugin}}],
+            "contexts": [{"name": key, "context": {"cluster": key, "user": NAME}} for key in clusters],
             "clusters": [
                 {"name": key, "cluster": {"server": f"https://{at.ip}", "certificate-authority-data": at.ca}}
                 for key, at in clusters.items()

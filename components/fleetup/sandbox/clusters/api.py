@@ -2,6 +2,9 @@
 
 import json
 import ssl
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPSConnection
 from typing import Any
 
 import httpx2
@@ -16,9 +19,10 @@ class Api:
     """Raises `httpx2.HTTPError`."""
 
     def __init__(self, server: str, ca: str, token: str) -> None:
+        self._trust = ssl.create_default_context(cadata=ca)
         self._client = httpx2.Client(
             base_url=server,
-            verify=ssl.create_default_context(cadata=ca),
+            verify=self._trust,
             headers={"Authorization": f"Bearer {token}"},
             timeout=30,
             trust_env=False,
@@ -51,6 +55,29 @@ class Api:
     def revision(self) -> str:
         """Changes with every write to any object, because all kinds share one etcd."""
         return str(self.get("/api/v1/podtemplates", limit="1")["metadata"]["resourceVersion"])
+
+    def advance_revision(self) -> None:
+        metadata = {"name": "sandbox-revision", "annotations": {"after": self.revision()}}
+        lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata}
+        self.apply("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", lease)
+
+    def status_for(self, user: str, path: str) -> int:
+        return self._client.get(path, headers={"Impersonate-User": user}).status_code
+
+    @contextmanager
+    def unfinished_request(self, user: str) -> Iterator[bool]:
+        """A request whose body never comes. True once the API server has admitted it, and waits. Raises `OSError`."""
+        url = self._client.base_url
+        headers = {
+            "Authorization": self._client.headers["Authorization"],
+            "Impersonate-User": user,
+            "Content-Type": "application/json",
+            "Content-Length": "2",
+            "Expect": "100-continue",
+        }
+        with closing(HTTPSConnection(url.host, url.port, timeout=30, context=self._trust)) as connection:
+            connection.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", headers=headers)
+            yield connection.sock.recv(64).startswith(b"HTTP/1.1 100")
 
     def merge(self, path: str, changes: Object) -> None:
         self._patch(path, "merge-patch+json", changes)

@@ -6,11 +6,14 @@ import secrets
 import socket
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import trustme
 
-from fleetup.sandbox.clusters.access import USER, Access
+from fleetup.sandbox.clusters import audit, user
+from fleetup.sandbox.clusters.access import Access
 from fleetup.sandbox.clusters.api import Api
 from fleetup.sandbox.errors import SandboxError
 from fleetup.sandbox.google.world import Endpoints
@@ -40,13 +43,21 @@ _API_SERVER_FLAGS = (
     "--tls-sni-cert-key=dns.pem,dns.pem:localhost",
     "--anonymous-auth=false",
     "--token-auth-file=tokens.csv",
-    "--authorization-mode=RBAC",
+    "--authentication-token-webhook-config-file=iam.json",
+    "--authentication-token-webhook-version=v1",
+    "--authentication-token-webhook-cache-ttl=0",
+    "--authorization-mode=Webhook,RBAC",
+    "--authorization-webhook-config-file=iam.json",
+    "--authorization-webhook-version=v1",
+    "--authorization-webhook-cache-authorized-ttl=1ms",
+    "--authorization-webhook-cache-unauthorized-ttl=1ms",
+    "--audit-policy-file=audit.json",
+    "--audit-log-path=audit.log",
     "--service-account-issuer=https://kubernetes.default.svc",
     "--service-account-key-file=accounts.key",
     "--service-account-signing-key-file=accounts.key",
     "--service-cluster-ip-range=34.118.224.0/20",
     "--allow-privileged",
-    "--enable-priority-and-fairness=false",
     "--profiling=false",
     # With etcd 3.4, a watch that names no resourceVersion otherwise ends in a 504.
     "--feature-gates=WatchList=false",
@@ -86,11 +97,13 @@ class ControlPlane:
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "ip.pem")
         access.public_root.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(folder / "dns.pem")
         trustme.CA().private_key_pem.write_to_path(folder / "accounts.key")
-        (folder / "tokens.csv").write_text(f"{self._token},google,google,system:masters\n{access.token},{USER},user\n")
+        (folder / "tokens.csv").write_text(f"{self._token},google,google,system:masters\n")
+        (folder / "iam.json").write_text(json.dumps(access.iam))
+        (folder / "audit.json").write_text(json.dumps(audit.POLICY))
 
     def start(self) -> Endpoints:
         self._spawn("etcd", *_ETCD_FLAGS)
-        port = self._serve()
+        port = self._port = self._serve()
         ca = base64.b64encode(self._ca).decode()
         cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": ca}
         config = {
@@ -108,7 +121,7 @@ class ControlPlane:
             "kind": "ClusterRoleBinding",
             "metadata": {"name": "sandbox-deployer"},
             "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"},
-            "subjects": [{"apiGroup": rbac, "kind": "User", "name": USER}],
+            "subjects": [{"apiGroup": rbac, "kind": "User", "name": user.NAME}],
         }
         self.api.apply(f"/apis/{rbac}/v1/clusterrolebindings", binding)
         version = self.api.get("/version")["gitVersion"].removeprefix("v")
@@ -118,9 +131,29 @@ class ControlPlane:
         for process in reversed(list(self._running.values())):
             self._processes.end(process)
 
+    @contextmanager
+    def api_server_down(self) -> Iterator[None]:
+        self._processes.end(self._running["kube-apiserver"])
+        try:
+            # Bound but not listening: it refuses connections, and no other process is given the port.
+            with socket.socket() as placeholder:
+                placeholder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                placeholder.bind(("127.0.0.1", self._port))
+                yield
+        finally:
+            # The cluster may have been deleted in the meantime.
+            if self._running["etcd"].poll() is None:
+                self._spawn("kube-apiserver", f"--secure-port={self._port}", *_API_SERVER_FLAGS)
+                if failed := self._await_ready():
+                    raise self._failure(failed)
+
+    def audit_lines(self) -> list[str]:
+        return (self._folder / "audit.log").read_text().split("\n")[:-1]
+
     def _serve(self) -> int:
         # Another process may take a free port before the API server binds it.
-        for _ in range(_PORT_ATTEMPTS):
+        attempts = 0
+        while True:
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 port: int = probe.getsockname()[1]
             self._spawn("kube-apiserver", f"--secure-port={port}", *_API_SERVER_FLAGS)
@@ -129,10 +162,17 @@ class ControlPlane:
                 return port
             self.api.close()
             self._processes.end(self._running["kube-apiserver"])
-            log = (self._folder / f"{failed}.log").read_text(errors="replace")
-            if "address already in use" not in log:
-                break
-        raise SandboxError("\n".join([f"{failed} did not start; its log ends:", *log.splitlines()[-5:]]))
+            attempts += 1
+            if attempts == _PORT_ATTEMPTS or "address already in use" not in self._log(failed):
+                raise self._failure(failed)
+
+    def _log(self, program: str) -> str:
+        return (self._folder / f"{program}.log").read_text(errors="replace")
+
+    def _failure(self, program: str) -> SandboxError:
+        return SandboxError(
+            "\n".join([f"{program} did not start; its log ends:", *self._log(program).splitlines()[-5:]])
+        )
 
     def _await_ready(self) -> str | None:
         """The name of the program that failed, if one did."""

@@ -13,6 +13,7 @@ from fleetup.sandbox.clusters.access import Access
 from fleetup.sandbox.clusters.api import Api
 from fleetup.sandbox.clusters.control_plane import ControlPlane
 from fleetup.sandbox.clusters.controllers import running
+from fleetup.sandbox.clusters.faults import Cluster
 from fleetup.sandbox.clusters.installer import Installer
 from fleetup.sandbox.clusters.nodes import Nodes
 from fleetup.sandbox.errors import SandboxError
@@ -29,6 +30,7 @@ class _Plane:
     key: str
     endpoints: Endpoints
     api: Api
+    handle: Cluster
     cleanup: ExitStack
 
 
@@ -64,7 +66,8 @@ class Planes:
             with self._lock:
                 if self._closed:
                     raise SandboxError("the sandbox is closed")
-                self._planes[cluster.id] = _Plane(cluster.name, endpoints, plane.api, cleanup.pop_all())
+                handle = Cluster(plane, google, cluster.id)
+                self._planes[cluster.id] = _Plane(cluster.name, endpoints, plane.api, handle, cleanup.pop_all())
                 self._publish()
         return endpoints
 
@@ -74,6 +77,10 @@ class Planes:
             self._publish()
         if plane:
             plane.cleanup.close()
+
+    def running(self) -> dict[str, Cluster]:
+        with self._lock:
+            return {plane.key: plane.handle for plane in self._planes.values()}
 
     def has_objects(self, cluster: str, collection: str) -> bool:
         plane = self._planes.get(cluster)
