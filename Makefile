@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-unit lint pins
+# Every Pulumi run starts several interpreters, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test test-unit lint generate pins
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[sandbox,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[sandbox,dev]'
 	touch $@
 
 demo: $(INSTALLED)
@@ -26,6 +29,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: $(INSTALLED)
+	$(BIN)/python docs/generate.py
 
 # Run in an environment that holds only this project's dependencies.
 pins:

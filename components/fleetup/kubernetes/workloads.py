@@ -68,7 +68,7 @@ class Workloads(pulumi.ComponentResource):
         self.register_outputs({})
 
     def _declare_exits(self, plan: Plan) -> None:
-        """Each follows all of a cluster's steps, so it is deleted first and can say what to do if the cluster is gone."""
+        """Each follows all of a cluster's steps, so it is deleted first and can tell of a cluster that is gone."""
         followed = {first for step in plan.steps for first in step.after if first.cluster == step.cluster}
         last: dict[str, list[pulumi.Resource]] = {}
         for step in plan.steps:
