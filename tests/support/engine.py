@@ -1,6 +1,8 @@
 """Driving the real engine in a sandbox."""
 
 import json
+import subprocess
+import time
 from collections import defaultdict
 from contextlib import contextmanager
 
@@ -78,3 +80,27 @@ class Deployment:
 def sandboxed(project, stack="local", **options):
     with Sandbox(project, stack=stack, **{"crd_delay": 1.0, **options}) as box:
         yield Deployment(box, stack)
+
+
+class Running:
+    """A command in the background, whose output can be watched."""
+
+    def __init__(self, stack, *command):
+        self._log = stack.box.project / "running.log"
+        with self._log.open("w") as log:
+            self.process = stack.box.start(*command, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def until(self, text):
+        """Return once `text` appears in what is printed from now on."""
+        start = len(self.output)
+        while text not in self.output[start:]:
+            assert self.process.poll() is None, self.output
+            time.sleep(0.1)
+
+    def finish(self, ok=True):
+        assert (self.process.wait(600) == 0) == ok, self.output
+        return self.output

@@ -6,6 +6,7 @@ from typing import Any
 from fleetup.kinds import Kind
 from fleetup.manifests.objects import Manifest
 from fleetup.planning import builtin
+from fleetup.planning.placement import is_multi_cluster_gateway
 from fleetup.planning.steps import NAMESPACE, NamespaceStep, ObjectStep, ReleaseStep, SourceStep, Step, WaitStep
 from fleetup.planning.suppliers import Supplier, Suppliers
 from fleetup.problems import InvalidInput, Problem
@@ -63,6 +64,9 @@ class ClusterPlan:
                     # Helm refuses a namespace of its chart that someone else has made.
                     maker = from_charts.get(namespace) or self._namespace(namespace)
                     step.follow(*([] if maker is step else [maker]))
+            # Turning the ingress feature off while they exist would leak their load balancers.
+            if any(map(is_multi_cluster_gateway, _objects(step))):
+                step.follow(*(each for each in self.suppliers.sources if each.source.name == "multiClusterIngress"))
             for kind, sample in _custom_kinds(step):
                 wait = self._wait_for(kind)
                 step.follow(wait)
@@ -101,6 +105,13 @@ class ClusterPlan:
         wait.kinds.add(kind)
         wait.follow(*suppliers)
         return wait
+
+
+def _objects(step: Step) -> Iterator[Manifest]:
+    if isinstance(step, ReleaseStep):
+        yield from step.entry.installs
+    elif isinstance(step, ObjectStep):
+        yield step.manifest
 
 
 def _namespaces(step: Step) -> list[str]:

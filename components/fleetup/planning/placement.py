@@ -24,7 +24,7 @@ def place(manifest: Manifest, entry: ManifestEntry, clusters: Mapping[str, Suppl
     asked = [name for name in entry.clusters or clusters if name in clusters]
     if builtin.is_builtin(manifest.kind):
         return asked
-    needed = _INGRESS.kinds[0] if _is_multi_cluster_gateway(manifest) else manifest.kind
+    needed = _INGRESS.kinds[0] if is_multi_cluster_gateway(manifest) else manifest.kind
     able = [name for name, suppliers in clusters.items() if suppliers.of(needed)]
     if needed != manifest.kind and not able:
         needed = manifest.kind  # another stack may own the ingress feature
@@ -47,7 +47,7 @@ def place(manifest: Manifest, entry: ManifestEntry, clusters: Mapping[str, Suppl
     return asked
 
 
-def _is_multi_cluster_gateway(manifest: Manifest) -> bool:
+def is_multi_cluster_gateway(manifest: Manifest) -> bool:
     """Google's controller reads such Gateways and routes from the config cluster alone."""
     if manifest.kind.group != _GATEWAY_GROUP:
         return False

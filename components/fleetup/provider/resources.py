@@ -10,6 +10,7 @@ from fleetup.kinds import Kind
 from fleetup.targets import load_targets
 from fleetup.waiting.api import Api
 from fleetup.waiting.errors import NotYet, WaitFailed
+from fleetup.waiting.hub import delete_feature
 from fleetup.waiting.kinds import missing_kinds, wait_for_kinds, wait_for_server
 from fleetup.waiting.loop import Report
 from fleetup.waiting.objects import Absent, Observer, wait_for_objects
@@ -116,6 +117,18 @@ class ObjectWait(_ClusterWait):
         return {**state, **_result(values[0])}
 
 
+class FeatureCleanup(Behaviour):
+    """Stands between a feature and its objects. Google's provider gives up at the first refusal to delete one."""
+
+    replaced_by = frozenset({"feature"})
+    unaffected_by = frozenset({"timeout", "kubeconfig"})
+
+    async def delete(self, state: Properties, report: Report) -> None:
+        if state["turnOff"]:
+            async with Api(state["kubeconfig"]) as api:
+                await delete_feature(api, state["feature"], timeout=parse_duration(state["timeout"]), report=report)
+
+
 def _result(value: object) -> Properties:
     return {"result": json.dumps(value, sort_keys=True)}
 
@@ -128,6 +141,7 @@ RESOURCES: Mapping[str, Behaviour] = {
     "fleetup:index:ApiWait": ApiWait(),
     "fleetup:index:CrdWait": CrdWait(),
     "fleetup:index:DeleteCheck": DeleteCheck(),
+    "fleetup:index:FeatureCleanup": FeatureCleanup(),
     "fleetup:index:ObjectWait": ObjectWait(),
     "fleetup:index:Milestone": Behaviour(),
 }

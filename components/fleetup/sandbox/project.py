@@ -12,6 +12,7 @@ PLACEHOLDER = "sandbox-placeholder"
 
 _NOT_COPIED = shutil.ignore_patterns(".git", ".venv", ".pulumi", ".*_cache", "__pycache__", "node_modules")
 _REACHING_OUT = {"secretsprovider", "encryptedkey", "encryptionsalt", "environment"}
+_HUB_ENDPOINT = "gcp:gkeHub2CustomEndpoint"  # it would win over the sandbox's own
 
 
 def stack_files(project: Path) -> dict[str, Path]:
@@ -67,6 +68,9 @@ def without_secrets(stack_file: str) -> str:
         return stack_file
     before = yaml.serialize(root)
     root.value = [(key, _redacted(value, set())) for key, value in root.value if str(key.value) not in _REACHING_OUT]
+    for key, config in root.value:
+        if key.value == "config" and isinstance(config, yaml.MappingNode):
+            config.value = [pair for pair in config.value if pair[0].value != _HUB_ENDPOINT]
     after: str = yaml.serialize(root)
     return stack_file if after == before else after
 

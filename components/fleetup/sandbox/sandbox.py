@@ -16,6 +16,7 @@ from fleetup.sandbox.clusters.user import DEFAULT_TOKEN_LIFETIME, PLUGIN, User
 from fleetup.sandbox.errors import SandboxError
 from fleetup.sandbox.google.provider import ProviderHost
 from fleetup.sandbox.google.world import DEFAULT_CRD_DELAY, Google
+from fleetup.sandbox.hub_api import HubApi
 from fleetup.sandbox.networking.pace import DEFAULT_CONTROLLER_DELAY, Pace
 from fleetup.sandbox.processes import Processes
 from fleetup.sandbox.project import copy_project
@@ -86,6 +87,9 @@ class Sandbox:
             self.google = Google(planes, self._crd_delay)
             host = ProviderHost(self.google)
             cleanup.callback(host.close)
+            hub = HubApi(self.google, self.user)
+            cleanup.callback(hub.close)
+            self.env["GOOGLE_GKE_HUB2_CUSTOM_ENDPOINT"] = hub.url
             environment.furnish(scratch, tools, host)
 
             created = self.run("pulumi", "stack", "init", "--secrets-provider=passphrase", "--", self.stack)

@@ -108,9 +108,11 @@ def failure(response: httpx2.Response) -> Exception:
 
 
 def message_of(response: httpx2.Response) -> str:
+    """From Kubernetes' form of an error, or from Google's, which its endpoints and gateway use too."""
     try:
-        return str(response.json()["message"])
-    except (ValueError, KeyError, TypeError):
+        body = response.json()
+        return str(body.get("error", body)["message"])
+    except (AttributeError, ValueError, KeyError, TypeError):
         return " ".join(response.text.split())[:200]  # a proxy's page
 
 

@@ -38,11 +38,12 @@ async def until(
     timeout: float,
     watches: Sequence[Watch] = (),
     report: Report = lambda _: None,
+    longest_pause: float | None = None,
 ) -> T:
     """Repeat `look` for as long as it raises `NotYet`, and return its result."""
     clock = asyncio.get_running_loop().time
     deadline = clock() + timeout
-    changed = asyncio.Event()
+    changed, longest = asyncio.Event(), longest_pause or LONGEST_PAUSE
     watchers: list[asyncio.Task[None]] = []
     last = NotYet("the API server has not answered")
     denied_since: float | None = None
@@ -65,7 +66,7 @@ async def until(
                 if str(last) != reported or clock() - reported_at >= REPORT_EVERY:
                     reported, reported_at = str(last), clock()
                     report(f"{' '.join(reported.split())} ({format_duration(deadline - clock())} left)")
-                pause = LONGEST_PAUSE if isinstance(last, Denied) else min(pause * 1.5, LONGEST_PAUSE)
+                pause = longest if isinstance(last, Denied) else min(pause * 1.5, longest)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), pause)
                     pause = FIRST_PAUSE

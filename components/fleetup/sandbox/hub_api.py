@@ -1,0 +1,65 @@
+"""The one call of the Hub API that is made past the provider: deleting a feature, as a long-running operation."""
+
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from fleetup.sandbox.clusters.user import User
+from fleetup.sandbox.google.cloud import Refusal
+from fleetup.sandbox.google.world import Google
+
+_FEATURE = re.compile(r"/v1/(projects/[^/]+/locations/global)/features/[^/?]+")
+
+
+class HubApi(ThreadingHTTPServer):
+    def __init__(self, google: Google, user: User) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1/"
+        self._google, self._user = google, user
+        self._operations: list[str] = []
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, method: str, target: str, token: str) -> tuple[int, dict[str, Any]]:
+        name = target.removeprefix("/v1/")
+        if not self._user.holds(token):
+            return _error(401, "Request had invalid authentication credentials")
+        if method == "GET" and name in self._operations:
+            return 200, {"name": name, "done": True}
+        # So a request with `force` is refused too.
+        if method != "DELETE" or not (match := _FEATURE.fullmatch(target)):
+            return _error(400, f"the sandbox does not simulate {method} {target}")
+        if not self._google.read(name):
+            return _error(404, f"Resource '{name}' was not found")
+        try:
+            self._google.delete(name, {})
+        except Refusal as refusal:
+            return _error(400, str(refusal))
+        self._operations.append(operation := f"{match[1]}/operations/operation-{len(self._operations)}")
+        return 200, {"name": operation, "done": False}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: HubApi
+
+    def do_GET(self) -> None:
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        status, body = self.server.answer(self.command, self.path, token)
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    do_DELETE = do_GET
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests would mix with the command's own output."""
+
+
+def _error(status: int, message: str) -> tuple[int, dict[str, Any]]:
+    return status, {"error": {"code": status, "message": message}}
