@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # Every Pulumi run starts several interpreters, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-unit lint generate pins
+.PHONY: install demo test test-unit soak lint generate pins
 
 install: $(INSTALLED)
 
@@ -23,6 +23,9 @@ test: test-unit
 
 test-unit: $(INSTALLED)
 	$(BIN)/pytest tests/unit -q
+
+soak: $(INSTALLED)
+	SOAK_STEPS=$${SOAK_STEPS:-50} $(BIN)/pytest tests/integration/day_two/test_soak.py --capture=no
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
