@@ -1,0 +1,11 @@
+name: iap
+description: An Ingress behind Identity-Aware Proxy, with an address and DNS
+runtime:
+  name: python
+  options: {virtualenv: .venv}
+plugins:
+  providers:
+    - {name: fleetup, path: .venv/bin}
+config:
+  pulumi:disable-default-providers:
+    value: [kubernetes]
