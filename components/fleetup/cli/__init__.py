@@ -1,10 +1,17 @@
 """The `fleetup` command. Each subcommand is imported only when it runs."""
 
 import sys
+from itertools import takewhile
 
 from cyclopts import App, CycloptsError
 
-app = App(name="fleetup", help="Check, rehearse and wait for GKE fleets.")
+from fleetup.problems import printable
+
+app = App(
+    name="fleetup",
+    help="Check, rehearse and wait for GKE fleets.",
+    help_formatter="default" if sys.stdout.isatty() else "plain",
+)
 app.command("fleetup.cli.crds:app", name="crds", help="Save a cluster's CRDs, to check objects against them.")
 app.command(
     "fleetup.cli.doctor:doctor", name="doctor", help="Check that this machine can deploy, and say what to mend."
@@ -20,7 +27,21 @@ app.command("fleetup.cli.wait:app", name="wait", help="Wait for kinds or objects
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    own = set(takewhile(lambda each: each != "--", arguments))
+    # Left to cyclopts, a command that is imported late would give the version of cyclopts itself.
+    if "--version" in own:
+        from importlib.metadata import version
+
+        print(version("fleetup"))
+        sys.exit(0)
+    console = None
+    if own & {"--help", "-h"} and not sys.stdout.isatty():
+        from rich.console import Console
+
+        console = Console(width=1000)  # one line for each option, for grep
     try:
-        app(exit_on_error=False)
-    except CycloptsError:
-        sys.exit(2)  # already printed; 1 is kept for a command that ran and failed
+        app(arguments, console=console, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        print(printable(f"fleetup: {error}"), file=sys.stderr)
+        sys.exit(2)  # 1 is kept for a command that ran and failed

@@ -4,13 +4,13 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from cyclopts import App, Parameter
 
+from fleetup.cli.sandboxing import reporting
 from fleetup.durations import parse_duration
 from fleetup.problems import suggest
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 app = App(name="sandbox", help="Run a stack against local clusters and a simulated Google.")
 
-_EXTRA = {"certifi", "filelock", "psutil", "rattler", "trustme"}
 _GRACE_SECONDS = 5
 
 
@@ -54,7 +53,7 @@ def run(
             raise ValueError("a token must last at least 1s")
     except ValueError as error:
         _fail(f"--token-lifetime: {error}", 2)
-    with _reporting():
+    with reporting("sandbox"):
         from fleetup.sandbox import Sandbox
         from fleetup.sandbox.project import stack_files
 
@@ -68,7 +67,7 @@ def run(
 @app.command
 def install() -> None:
     """Install the sandbox's programs now, rather than on its first run."""
-    with _reporting():
+    with reporting("sandbox"):
         from fleetup.sandbox import toolchain
 
         toolchain.install()
@@ -107,24 +106,6 @@ def _attend(box: "Sandbox", command: tuple[str, ...]) -> int:
     finally:
         signal.signal(signal.SIGINT, before)
     return status if status >= 0 else 128 - status
-
-
-@contextmanager
-def _reporting() -> Iterator[None]:
-    """Turn a signal into an orderly exit, and the sandbox's own failures into one message."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, frame: sys.exit(128 + number))
-    try:
-        from fleetup.sandbox import SandboxError
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRA:
-            raise
-        _fail(f"the sandbox needs {error.name}; install it with: pip install 'fleetup[sandbox]'", 1)
-    try:
-        yield
-    except SandboxError as error:
-        _fail(str(error), 1)
 
 
 def _fail(message: str, status: int) -> NoReturn:

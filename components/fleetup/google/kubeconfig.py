@@ -23,8 +23,6 @@ def gateway_host(membership: str) -> str:
 def render_kubeconfig(context: str, host: str, ca_data: str | None = None, *, auth: AuthSpec) -> str:
     """As JSON text. `ca_data` is in base64; without it the client trusts the public roots."""
     cluster = present({"server": f"https://{host}", "certificate-authority-data": ca_data})
-    flags = ["--use_application_default_credentials"] if auth.application_default else []
-    flags += [f"--impersonate_service_account={auth.impersonate}"] if auth.impersonate else []
     return json.dumps(
         {
             "apiVersion": "v1",
@@ -32,6 +30,8 @@ def render_kubeconfig(context: str, host: str, ca_data: str | None = None, *, au
             "current-context": context,
             "contexts": [{"name": context, "context": {"cluster": context, "user": context}}],
             "clusters": [{"name": context, "cluster": cluster}],
-            "users": [{"name": context, "user": {"exec": present({**_AUTH_PLUGIN, "args": flags or None})}}],
+            "users": [
+                {"name": context, "user": {"exec": present({**_AUTH_PLUGIN, "args": auth.plugin_flags or None})}}
+            ],
         }
     )

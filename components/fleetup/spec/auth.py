@@ -22,3 +22,9 @@ class AuthSpec(Spec):
                 "the credentials with `gcloud auth application-default login --impersonate-service-account`"
             )
         return self
+
+    @property
+    def plugin_flags(self) -> list[str]:
+        """For gke-gcloud-auth-plugin."""
+        flags = ["--use_application_default_credentials"] if self.application_default else []
+        return flags + ([f"--impersonate_service_account={self.impersonate}"] if self.impersonate else [])

@@ -1,0 +1,57 @@
+"""`fleetup rehearse`: a stack's whole life in the sandbox."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Literal, NoReturn
+
+from cyclopts import Parameter
+
+from fleetup.cli.sandboxing import reporting
+from fleetup.durations import parse_duration
+from fleetup.problems import printable
+
+
+def _check_timeout(type_: object, text: str) -> None:
+    if not parse_duration(text):
+        raise ValueError("must be at least 1s")
+
+
+def rehearse(
+    stack: str,
+    /,
+    *,
+    ref: Annotated[str | None, Parameter(name="--from")] = None,
+    allow_replace: Annotated[bool, Parameter(negative=())] = False,
+    timeout: Annotated[str, Parameter(validator=_check_timeout)] = "3m",
+    output: Literal["text", "json"] = "text",
+) -> NoReturn:
+    """Preview, deploy, preview again and destroy a stack in the sandbox. Exits 1 if any of it fails.
+
+    It needs no Google account, no secrets and no state backend, and changes nothing in the project.
+
+    Parameters
+    ----------
+    stack
+        The stack to rehearse.
+    ref
+        First deploy the project as it was at this git commit, then report what today's changes.
+    allow_replace
+        Pass even if a cluster or a node pool is replaced or deleted.
+    timeout
+        The longest that any one wait may take, in place of the stack's own timeouts.
+    output
+        With json, the report as one object. Progress goes to stderr either way.
+    """
+    with reporting("rehearse"):
+        from fleetup.rehearsal import run
+        from fleetup.rehearsal.output import as_json, as_text
+
+        seconds = parse_duration(timeout)
+        report = run.rehearse(Path.cwd(), stack, ref=ref, allow_replace=allow_replace, timeout=seconds, say=_say)
+    print(json.dumps(as_json(report)) if output == "json" else as_text(report))
+    sys.exit(0 if report.ok else 1)
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

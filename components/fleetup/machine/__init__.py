@@ -1,0 +1,1 @@
+"""Whether this machine can deploy: its programs, its credentials and the project's environment."""

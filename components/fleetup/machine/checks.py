@@ -1,0 +1,84 @@
+"""Every check, in the order in which a deployment needs them."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from fleetup import lookup
+from fleetup.machine import credentials
+from fleetup.machine.host import Finding, Host
+from fleetup.manifests.files import label_of
+from fleetup.manifests.yaml import read_mapping
+from fleetup.problems import InvalidInput
+from fleetup.spec.auth import AuthSpec
+from fleetup.spec.config import StackConfig
+from fleetup.spec.parse import parse
+from fleetup.spec.project import Project
+from fleetup.spec.stack import StackSpec
+from fleetup.template.project import PLACEHOLDER_PROJECT
+
+OLDEST_PULUMI = (3, 125)
+_PLUGIN = "pulumi-resource-fleetup"
+_INSTALL_PULUMI = "Install it: https://www.pulumi.com/docs/install/"
+
+
+def examine(host: Host, stack: str | None) -> Iterator[Finding]:
+    yield _check_pulumi(host)
+    auth, keys = AuthSpec(), list[str]()
+    try:
+        project = Project.find(host.folder)
+        yield credentials.check_backend(host, project)
+        if project.settings:
+            yield _check_project(host, project)
+        if stack is not None:
+            path = project.existing_stack_file(stack)
+            config = StackConfig.from_file(path, label_of(path, project.root))
+            keys = list(lookup.dig(read_mapping(path, path.name), "config"))
+            settings, problems = config.extended(project.root)
+            parsed = parse(StackSpec, settings)
+            auth = parsed.spec.auth
+            yield _check_stack(stack, config.project, [*map(str, problems), *map(str, parsed.problems)])
+    except InvalidInput as error:
+        yield Finding("FAIL", "Project", "\n".join(map(str, error.problems)))
+    yield credentials.check_provider(host, keys)
+    yield from credentials.check_clusters(host, auth)
+    if not host.which("helm"):
+        yield Finding(
+            "note", "Helm", "helm is not on PATH", "Install it to check objects against a remote chart's CRDs."
+        )
+
+
+def _check_pulumi(host: Host) -> Finding:
+    if not (pulumi := host.which("pulumi")):
+        return Finding("FAIL", "Pulumi CLI", "pulumi is not on PATH", _INSTALL_PULUMI)
+    if not (version := re.match(r"v?((\d+)\.(\d+)\.\d+)", host.output(pulumi, "version") or "")):
+        return Finding("FAIL", "Pulumi CLI", f"{pulumi} does not tell its version", _INSTALL_PULUMI)
+    if (int(version[2]), int(version[3])) < OLDEST_PULUMI:
+        return Finding(
+            "FAIL", "Pulumi CLI", "{} is older than {}.{}".format(version[1], *OLDEST_PULUMI), _INSTALL_PULUMI
+        )
+    return Finding("ok", "Pulumi CLI", version[1])
+
+
+def _check_project(host: Host, project: Project) -> Finding:
+    """Pulumi refuses to load a project whose plugin folder is missing, and does not say how to make it."""
+    entries = lookup.items(project.settings, "plugins", "providers")
+    folder = next((lookup.text(each, "path") for each in entries if lookup.text(each, "name") == "fleetup"), None)
+    if folder is None:
+        if found := host.which(_PLUGIN):
+            return Finding("ok", "fleetup plugin", found)
+        remedy = "Add to Pulumi.yaml: plugins: {providers: [{name: fleetup, path: .venv/bin}]}"
+        return Finding("FAIL", "fleetup plugin", "it is neither in Pulumi.yaml nor on PATH", remedy)
+    if os.access(project.root / folder / _PLUGIN, os.X_OK):
+        return Finding("ok", "fleetup plugin", f"{folder}/{_PLUGIN}")
+    remedy = "In the project's folder, run: python3 -m venv .venv && .venv/bin/pip install -r requirements.txt"
+    return Finding("FAIL", "fleetup plugin", f"Pulumi.yaml names {folder}, which has no {_PLUGIN}", remedy)
+
+
+def _check_stack(name: str, project: str, problems: list[str]) -> Finding:
+    subject = f"Stack {name}"
+    if problems:
+        return Finding("FAIL", subject, "\n".join(problems))
+    if project == PLACEHOLDER_PROJECT:
+        return Finding("FAIL", subject, f"gcp:project is still {project}", "Put your project's id in the stack's file.")
+    return Finding("ok", subject, f"deploys to the project {project}")

@@ -1,0 +1,1 @@
+"""Taking a stack through its whole life in the sandbox, and reporting what the engine did."""

@@ -1,0 +1,125 @@
+"""The course of one rehearsal."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fleetup import lookup
+from fleetup.durations import format_duration
+from fleetup.problems import InvalidInput, Problem
+from fleetup.rehearsal import copy, history, stand_ins
+from fleetup.rehearsal.engine import run_phase
+from fleetup.rehearsal.report import Phase, Report, because, losses
+from fleetup.rehearsal.timeline import needs_of, timeline
+from fleetup.sandbox import Sandbox, SandboxError
+from fleetup.sandbox.project import copy_project
+from fleetup.spec.project import Project
+
+_APPLY = ("--yes", "--skip-preview")
+
+
+def rehearse(
+    start: Path, stack: str, *, ref: str | None, allow_replace: bool, timeout: int, say: Callable[[str], None]
+) -> Report:
+    """Rehearse a stack of the project at or above `start`. Whatever goes wrong is among the report's problems."""
+    report = Report(stack)
+    try:
+        project = Project.find(start)
+        project.existing_stack_file(stack)
+        report.commit = None if ref is None else history.resolve(project.root, ref)
+        say("starting the sandbox")
+        with Sandbox(project.root, stack.rpartition("/")[2]) as box:
+            # The first makes `--event-log` available. The second counts where this Python is in no virtual environment.
+            box.env |= {"PULUMI_DEBUG_COMMANDS": "1", "PULUMI_PYTHON_CMD": sys.executable}
+            rehearsal = _Rehearsal(box, report, timeout, say)
+            if not report.commit or rehearsal.deploy_commit(project, report.commit):
+                rehearsal.deploy(allow_replace)
+    except InvalidInput as error:
+        report.problems += map(str, error.problems)
+    except SandboxError as error:
+        report.problems.append(str(error))
+    if report.phases:
+        limit = f"each wait is limited to {format_duration(timeout)} (--timeout)"
+        report.notes.append(f"In the copy, deletion protection is off, secrets are placeholders, and {limit}.")
+    report.notes = list(dict.fromkeys(report.notes))
+    return report
+
+
+@dataclass
+class _Rehearsal:
+    box: Sandbox
+    report: Report
+    timeout: int
+    say: Callable[[str], None]
+    needs: dict[str, set[str]] = field(default_factory=dict)
+
+    def deploy_commit(self, project: Project, commit: str) -> bool:
+        """Deploy the project as it was, and put today's back in its place."""
+        scratch, short = Path(self.box.env["TMPDIR"]), commit[:10]
+        old = history.check_out(project.root, commit, scratch / "commit")
+        was = Project.find(old)
+        if was.root != old or not was.settings or not was.stack_file(self.box.stack).is_file():
+            raise InvalidInput([Problem("--from", f"{short} does not have this stack; leave --from out for a new one")])
+        if was.name != project.name:
+            message = f'the project was called "{was.name}" at {short}; to Pulumi another name is another project'
+            raise InvalidInput([Problem("--from", message)])
+        today = self.box.project.rename(scratch / "today")
+        copy_project(old, self.box.project, self.box.stack)
+        self._prepare()
+        if not self._phase(f"up at {short}", "up", *_APPLY).ok:
+            return False
+        self._read_needs()
+        shutil.rmtree(self.box.project.rename(scratch / "before"), ignore_errors=True)
+        today.rename(self.box.project)
+        return True
+
+    def deploy(self, allow_replace: bool) -> None:
+        self._prepare()
+        preview = self._phase("preview", "preview")
+        if not preview.ok:
+            return
+        up = self._phase("up", "up", *_APPLY)
+        self._read_needs()
+        report = self.report
+        report.changes, report.timeline = up.log.changes(), timeline(up.log.steps, self.needs, up.seconds)
+        report.notes += up.log.warnings
+        lost = list(losses(report.changes))
+        if allow_replace:
+            report.notes += [f"Allowed: {each}." for each in lost]
+        else:
+            report.problems += [f"{each}; if that is meant, pass --allow-replace" for each in lost]
+        if not up.ok:
+            planned = (each for each in losses(preview.log.changes()) if each not in lost)
+            report.notes += [f"Up did not get that far, but in the preview {each}." for each in planned]
+            return
+        self._check_settled()
+        self._phase("destroy", "destroy", *_APPLY)
+
+    def _check_settled(self) -> None:
+        again = self._phase("second preview", "preview", "--expect-no-changes")
+        self.report.problems += [
+            f"second preview: {each.resource} would be {each.action} again{because(each)}"
+            for each in again.log.changes()
+        ]
+
+    def _prepare(self) -> None:
+        plan = stand_ins.plan_for(self.box.project, self.box.stack)
+        copy.prepare(self.box.project, self.timeout, plan.overlay)
+        stand_ins.seed(self.box.google, plan.stand_ins)
+        self.report.notes += plan.notes
+
+    def _phase(self, name: str, *arguments: str) -> Phase:
+        phase = run_phase(self.box, name, *arguments, timeout=self.timeout, say=self.say)
+        self.report.phases.append(phase)
+        self.report.problems += phase.problems
+        if any("does not exist" in each and "resource '" in each for each in phase.problems):
+            self.report.notes.append(stand_ins.UNSEEDED)
+        return phase
+
+    def _read_needs(self) -> None:
+        exported = self.box.run("pulumi", "stack", "export", f"--stack={self.box.stack}")
+        if not exported.returncode:
+            self.needs |= needs_of(lookup.items(json.loads(exported.stdout), "deployment", "resources"))

@@ -1,0 +1,87 @@
+"""From the engine's events to the verdict and the timeline."""
+
+import json
+
+from fleetup.rehearsal.events import Log
+from fleetup.rehearsal.output import as_json, as_text
+from fleetup.rehearsal.report import Phase, Report, losses
+from fleetup.rehearsal.timeline import needs_of, timeline
+
+CLUSTER, POOL, WAIT = "gcp:container/cluster:Cluster", "gcp:container/nodePool:NodePool", "fleetup:index:CrdWait"
+
+
+def urn(type, name):
+    return f"urn:pulumi:local::p::fleetup:index:Platform${type}::{name}"
+
+
+def step(op, type, name, start=0, end=1, *, ending="resOutputsEvent", old=None, new=None, **fields):
+    sides = {"old": {"custom": True, **(old or {})}, "new": {"custom": True, **(new or {})}}
+    body = {"metadata": {"op": op, "urn": urn(type, name), **sides, **fields}}
+    return [(start, {"resourcePreEvent": body}), *([(end, {ending: body})] if ending else [])]
+
+
+def log_of(*steps):
+    log = Log()
+    for now, event in sorted((each for events in steps for each in events), key=lambda each: each[0]):
+        log.add(event, now)
+    return log
+
+
+def test_a_replacement_counts_once_in_either_order_and_names_its_cause():
+    moved = {"keys": ["subnetwork"], "old": {"inputs": {"location": "a"}}, "new": {"inputs": {"location": "b"}}}
+    log = log_of(
+        step("delete-replaced", CLUSTER, "east", 0, 1),
+        step("replace", CLUSTER, "east", 1, 1, **moved),
+        step("create-replacement", CLUSTER, "east", 1, 2, **moved),
+        step("create-replacement", POOL, "west/big", 2, 3, keys=["nodeConfig.spot"]),
+        step("delete-replaced", POOL, "west/big", 3, 4),
+        step("delete", POOL, "west/old", 4, 5),
+    )
+    assert list(losses(log.changes())) == [
+        'cluster "east" is replaced (location: "a" -> "b", subnetwork)',
+        'node pool "west/big" is replaced (nodeConfig.spot)',
+        'node pool "west/old" is deleted',
+    ]
+
+
+def test_only_what_was_really_done_counts():
+    log = log_of(
+        step("delete-replaced", CLUSTER, "gone", 0, 1),
+        step("create-replacement", CLUSTER, "gone", 1, 2, ending="resOpFailedEvent"),
+        step("delete", CLUSTER, "kept", old={"retainOnDelete": True}),
+        step("create", WAIT, "unfinished", ending=None),
+        step("same", CLUSTER, "same"),
+        step("read", CLUSTER, "read"),
+        step("create", "fleetup:google:Cluster", "component", new={"custom": False}),
+        step("create", "pulumi:providers:gcp", "default_10_2_0"),
+    )
+    assert {each.resource.name: each.action for each in log.changes()} == {"gone": "deleted", "kept": "retained"}
+    assert list(losses(log.changes())) == ['cluster "gone" is deleted']
+
+
+def test_the_timeline_names_the_last_thing_that_each_step_needed():
+    log = log_of(
+        step("create", CLUSTER, "a", 0, 4),
+        step("create", POOL, "b", 0, 6),
+        step("create", POOL, "unrelated", 0, 7),
+        step("create", WAIT, "c", 7, 9),
+    )
+    state = [{"urn": urn(WAIT, "c"), "dependencies": [urn(CLUSTER, "a")], "provider": f"{urn(POOL, 'b')}::id"}]
+    spans = timeline(log.steps, needs_of(state), 10)
+    assert [span.resource.name for span in spans if span.critical] == ["b", "c"]
+    assert "  7.0s   2.0s |               #####| * CrdWait c  <- NodePool b" in as_text(Report("x", timeline=spans))
+
+
+def test_a_deletion_waits_for_the_program_and_for_what_needed_it():
+    log = log_of(step("create", WAIT, "w", 0, 1), step("delete", POOL, "p", 1, 2), step("delete", CLUSTER, "c", 2, 3))
+    spans = timeline(log.steps, {urn(POOL, "p"): {urn(CLUSTER, "c")}}, 3)
+    assert [span.after for span in spans] == [None, spans[0].resource, spans[1].resource]
+
+
+def test_a_failure_is_reported_with_its_resource_and_cannot_steer_the_terminal():
+    said = {"urn": urn(WAIT, "east/mesh"), "severity": "error", "message": "gave up\x1b[2J\n"}
+    closing = {"severity": "error", "message": "update failed\n"}
+    phase = Phase("up", False, 3, log_of([(1, {"diagnosticEvent": said}), (2, {"diagnosticEvent": closing})]))
+    report = Report("dev", phases=[phase], problems=phase.problems)
+    assert as_text(report).endswith("  up: CrdWait east/mesh: gave up\\x1b[2J\n\nThe rehearsal of dev failed.")
+    assert json.loads(json.dumps(as_json(report)))["ok"] is False
