@@ -9,6 +9,7 @@ from operator import getitem
 from fleetup import Platform, testing
 from fleetup.manifests.yaml import read_mapping
 from fleetup.spec.config import PREFIX, StackConfig
+from support import everything
 from support.stacks import REPOSITORY
 
 
@@ -19,6 +20,7 @@ def _config(path):
 
 
 STACKS = {path.name.split(".")[1]: _config(path) for path in sorted(REPOSITORY.glob("stacks/Pulumi.*.yaml"))}
+STACKS |= {f"everything-{name}": config for name, config in everything.STACKS.items()}
 
 
 @cache
