@@ -62,6 +62,8 @@ class Reference:
             return self._link(schema["$ref"].rpartition("/")[2], path)
         if "anyOf" in schema:
             return " or ".join(self._type(each, path) for each in schema["anyOf"] if each.get("type") != "null")
+        if isinstance(schema.get("type"), list):
+            return " or ".join(_WORDS[each] for each in schema["type"])
         if "enum" in schema or "const" in schema:
             return ", ".join(f"`{each}`" for each in schema.get("enum") or [schema["const"]])
         if schema.get("type") == "array":

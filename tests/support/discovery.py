@@ -20,8 +20,11 @@ _MOVED = {
     ("Cluster", "datapathProvider"): "networkConfig.datapathProvider",
     ("Cluster", "gatewayApiConfig"): "networkConfig.gatewayApiConfig",
     ("LoggingConfig", "enableComponents"): "componentConfig.enableComponents",
+    ("MaintenancePolicy", "maintenanceExclusions"): "window.maintenanceExclusions",
     ("MonitoringConfig", "enableComponents"): "componentConfig.enableComponents",
     ("NodePool", "nodeConfig"): "config",
+    ("NodeConfig", "guestAccelerators"): "accelerators",
+    ("TimeWindow", "exclusionOptions"): "maintenanceExclusionOptions",
 }
 # Never sent as they are, and checked by the provider.
 _PROVIDERS_OWN = ("deletionPolicy", "networkingMode")
@@ -57,8 +60,8 @@ def _walk(value, schema, schemas, path, name, findings):
     """`schema` is empty below a field that the API does not have."""
     schema = schemas.get(schema.get("$ref"), schema)
     if isinstance(value, list):
-        for each in value:
-            _walk(each, schema.get("items", schema), schemas, path, name, findings)
+        for each in value:  # the provider gives some of the API's maps as lists
+            _walk(each, schema.get("items") or schema.get("additionalProperties", {}), schemas, path, name, findings)
     elif isinstance(value, dict):
         for key, each in value.items():
             _walk(each, _field(schema, key, schemas), schemas, f"{path}.{key}", f"{schema.get('id')}.{key}", findings)

@@ -4,7 +4,7 @@ from support.stacks import config_of
 
 KEY = "projects/acme-keys/locations/us-west1/keyRings/gke/cryptoKeys/secrets"
 NODES = "nodes@acme-apps.iam.gserviceaccount.com"
-SYNC = "sync@acme-apps.iam.gserviceaccount.com"
+SYNC = "config-sync@acme-apps.iam.gserviceaccount.com"
 DEPLOYER = "deployer@acme-apps.iam.gserviceaccount.com"
 METRICS = "system apiServer controllerManager scheduler storage hpa pod daemonset deployment statefulset kubelet"
 

@@ -94,13 +94,13 @@ def _as_written(schema: Schema, types: Mapping[str, Schema], *, merged: bool, se
     if merged:
         schema.pop("required", None)
 
-    is_text = schema["type"] == "string"
+    sorts = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
     if merged or nullable:
         # Rather than `anyOf`, for which editors give vaguer messages.
-        schema["type"] = [schema["type"], "null"]
+        schema["type"] = [*sorts, "null"]
         if "enum" in schema:
             schema["enum"] = [*schema["enum"], None]
-    if secret and is_text:
+    if secret and "string" in sorts:
         notes = {key: schema.pop(key) for key in ("description", "default") if key in schema}
         return notes | {"anyOf": [schema, _SECURE]}
     return schema

@@ -22,7 +22,10 @@ def test_the_check_reaches_the_enum_fields():
     assert check_enums(node for stack in STACKS for node in sent(stack)).visited >= {
         "ConfigManagementConfigSync.sourceFormat",
         "ConfigManagementGitConfig.secretType",
+        "ConfigManagementOciConfig.secretType",
+        "MaintenanceExclusionOptions.scope",
         "PolicyControllerHubConfig.installSpec",
+        "PolicyControllerMonitoringConfig.backends",
         "PolicyControllerTemplateLibraryConfig.installation",
         "ReleaseChannel.channel",
         "ServiceMeshMembershipSpec.management",

@@ -8,6 +8,7 @@ import pytest
 from fleetup.cli import app
 from fleetup.manifests.yaml import read_mapping
 from fleetup.spec.schema import stack_file_schema
+from support import everything
 from support.stacks import REPOSITORY, config_of
 
 SECURE = {"secure": "v1:c2FsdA==:dGV4dA=="}
@@ -38,6 +39,11 @@ def test_the_stack_files_pass(flagged, path):
     assert flagged(read_mapping(path, path.name)) == []
 
 
+@pytest.mark.parametrize("name", everything.STACKS)
+def test_every_option_passes(flagged, name):
+    assert flagged({"config": everything.STACKS[name]}) == []
+
+
 def test_keys_of_pulumi_and_of_other_providers_pass(flagged):
     config = {"gcp:region": "us-east1", "pulumi:disable-default-providers": ["kubernetes"], "app:token": SECURE}
     assert flagged({"encryptionsalt": "v1:abc", "environment": ["shared"], "config": config}) == []
@@ -55,6 +61,8 @@ def test_keys_of_pulumi_and_of_other_providers_pass(flagged):
         ("clusters.east.nodePools.general", None),
         ("releases.app.values.database.password", SECURE),
         ("releases.app.repo", SECURE),
+        ("vars.token", SECURE),
+        ("vars.replicas", 3),
     ],
 )
 def test_a_part_a_removal_or_a_secret_passes(flagged, path, value):
@@ -76,6 +84,8 @@ def test_a_part_a_removal_or_a_secret_passes(flagged, path, value):
         ("clusters.east.nodePools", {"General": {}}),
         ("clusters.east.nodePools.general.maxNodes", 0),
         ("releases.app.repo", {"secure": "v1:abc", "other": 1}),
+        ("clusters.east.overrides.description", SECURE),
+        ("vars.zones", ["a"]),
         ("waits.crdTimeout", "20 minutes"),
     ],
 )
