@@ -15,7 +15,7 @@ FLEETUP = Path(sys.executable).with_name("fleetup")
 
 def start(project, *options):
     command = [FLEETUP, "rehearse", "local", *options]
-    return subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    return subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, text=True)
 
 
 def finish(process):

@@ -121,7 +121,7 @@ class Google:
             )
         return _FUNCTIONS[token](arguments, provider)
 
-    def seed(self, type: str, project: str, **inputs: object) -> Resource:
+    def seed(self, type: str, project: str, /, **inputs: object) -> Resource:
         """Make something as another tool would have, before the stack. `type` is a token or a class name."""
         token = next((each for each in _RULES if each.endswith(f":{type}")), type)
         rules, name = rules_for(token), str(inputs.get("name", ""))
