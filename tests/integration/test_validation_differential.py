@@ -1,0 +1,151 @@
+"""Our verdict against a real API server's, on seeded mutations of valid objects.
+
+FLEETUP_MUTATIONS multiplies their number, and FLEETUP_SEED picks others.
+"""
+
+import base64
+import json
+import os
+import ssl
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from random import Random
+
+import httpx2
+import pytest
+
+from fleetup.manifests.files import manifests_from, read_manifests
+from fleetup.planning.verdicts import check_files
+from fleetup.sandbox import toolchain
+from fleetup.sandbox.clusters.access import Access
+from fleetup.sandbox.clusters.control_plane import ControlPlane
+from fleetup.sandbox.processes import Processes
+from fleetup.validation.sources import read_crds
+from support.corpus import DATA, PROJECTS, needs_corpus
+from support.mutations import mutated
+from support.probes import PROBES, probe, probe_crd, rich_probe
+from support.stacks import crd, write
+
+pytestmark = pytest.mark.xdist_group("validation")
+
+SCALE = int(os.environ.get("FLEETUP_MUTATIONS", "1"))
+SEED = int(os.environ.get("FLEETUP_SEED", "0"))
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+
+class Server:
+    def __init__(self, client, kubeconfig):
+        self.client, self.kubeconfig, self._resources = client, kubeconfig, {}
+
+    def install(self, crds):
+        for body in crds:
+            response = self.client.post(CRDS, json=body)
+            assert response.is_success, response.json()["message"]
+            spec = body["spec"]
+            self._resources[spec["group"], spec["names"]["kind"]] = spec["names"]["plural"], spec["scope"]
+        time.sleep(2.5)  # the server stalls each creation until a CRD is two seconds old
+
+    def refusal(self, body):
+        """Why the server would not create `body`, or nothing if it would."""
+        plural, scope = self._resources[body["apiVersion"].partition("/")[0], body["kind"]]
+        path = f"/apis/{body['apiVersion']}/{'namespaces/default/' if scope == 'Namespaced' else ''}{plural}"
+        response = self.client.post(path, json=body, params={"dryRun": "All", "fieldValidation": "Strict"})
+        assert response.status_code in (201, 400, 422, 500), response.text
+        return "" if response.is_success else response.json()["message"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("plane")
+    (folder := scratch / "cluster").mkdir()
+    with ExitStack() as cleanup:
+        processes = Processes(scratch)
+        cleanup.callback(processes.close)
+        access = Access(scratch / "credential.json", scratch / "kubeconfig", scratch / "roots.pem")
+        plane = ControlPlane(folder, toolchain.install().programs, processes, access)
+        cleanup.callback(plane.stop)
+        endpoints = plane.start()
+        cleanup.callback(plane.api.close)
+        client = httpx2.Client(
+            base_url=f"https://{endpoints.ip}",
+            verify=ssl.create_default_context(cadata=base64.b64decode(endpoints.ca).decode()),
+            headers={"Authorization": f"Bearer {access.token}"},
+            timeout=60,
+            trust_env=False,
+        )
+        yield Server(cleanup.enter_context(client), folder / "manager.json")
+
+
+def compare(server, crds, bodies):
+    """Assert that the verdicts agree, with no rule left unevaluated, and that both occur often."""
+    # fleetup refuses more than the server in one way, by design: an object must have a name.
+    manifests = [found for body in bodies for found in manifests_from([body], where="mutant")[0]]
+    findings = check_files(manifests, crds)
+    differences, refused = [], 0
+    for verdict in findings.verdicts:
+        refusal = server.refusal(verdict.manifest.body)
+        refused += bool(refusal)
+        if verdict.status != ("invalid" if refusal else "valid"):
+            ours = "; ".join(error.message for error in verdict.errors) or verdict.status
+            differences.append(f"{json.dumps(verdict.manifest.body)}\n  ours: {ours}\n  server: {refusal or 'valid'}")
+    print(f"{len(manifests)} objects, {refused} refused, {len(differences)} differences")
+    assert not differences, "\n".join(differences)
+    assert not [str(warning) for warning in findings.warnings if "deprecated" not in warning.message]
+    assert len(bodies) / 10 < refused < len(manifests) - len(bodies) / 10
+
+
+def test_every_keyword_format_and_cel_library(server):
+    random, definition = Random(SEED), probe_crd()
+    server.install([definition])
+    bodies = [rich_probe(), *(mutated(rich_probe(), random) for _ in range(300 * SCALE))]
+    for index, (_, *values) in enumerate(PROBES):
+        assert server.refusal(probe(index, values[0])) == ""
+        bodies += (probe(index, value) for value in values)
+        bodies += (mutated(probe(index, random.choice(values)), random, ("spec", f"p{index}")) for _ in range(20 * SCALE))
+    compare(server, manifests_from([definition], where="probes")[0], bodies)
+
+
+@needs_corpus
+@pytest.mark.parametrize("project", PROJECTS)
+def test_public_crds(server, project):
+    random = Random(SEED)
+    crds, _ = read_crds([f"{project}/crds"], root=DATA, where="crds")
+    annotations = [each.body["metadata"].get("annotations", {}) for each in crds]
+    server.install(
+        {**each.body, "metadata": {"name": each.name, "annotations": noted}}
+        for each, noted in zip(crds, annotations, strict=True)
+    )
+    valid = [dict(each.body) for each in read_manifests([f"{project}/valid"], root=DATA, where="valid")[0]]
+    for body in valid:
+        body["metadata"].pop("namespace", None)
+    bodies = []
+    for _ in range(600 * SCALE):
+        body = mutated(random.choice(valid), random)
+        bodies.append(mutated(body, random) if len(body) > 2 and random.random() < 0.2 else body)
+    compare(server, crds, bodies)
+
+
+def test_exported_crds_check_objects(server, tmp_path):
+    words = {"type": "object", "properties": {"word": {"type": "string", "enum": ["y", "1e3", "="]}}}
+    server.install(crd(f"Page{index}", "export.example.com", spec=words) for index in range(25))
+    page = "apiVersion: export.example.com/v1\nkind: Page24\nmetadata: {{name: a}}\nspec: {{word: '{}'}}\n"
+    write(tmp_path, {"good.yaml": page.format("y") + "---\n" + page.format("1e3"), "bad.yaml": page.format("n")})
+
+    def fleetup(*arguments):
+        command = [Path(sys.executable).with_name("fleetup"), *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    exported = fleetup("crds", "export", "crds", "--kubeconfig", server.kubeconfig, "--context", "local")
+    assert exported.returncode == 0, exported.stderr
+    assert len(list((tmp_path / "crds").iterdir())) == len(server.client.get(CRDS).json()["items"])
+    assert fleetup("validate", "good.yaml", "--crd", "crds").stdout == "2 valid, 0 invalid, 0 unchecked\n"
+    assert "spec.word: must be one of: y, 1e3, =" in fleetup("validate", "bad.yaml", "--crd", "crds").stdout
+
+    (tmp_path / "list.json").write_text(server.client.get(CRDS).text)
+    assert fleetup("validate", "bad.yaml", "--crd", "list.json").returncode == 1
+    assert fleetup("validate", "good.yaml", "--crd", "list.json").stdout == "2 valid, 0 invalid, 0 unchecked\n"
+    missing = fleetup("crds", "export", "crds", "--kubeconfig", server.kubeconfig, "--context", "locl")
+    assert (missing.returncode, "local" in missing.stderr, "Traceback" in missing.stderr) == (1, True, False)
