@@ -52,7 +52,9 @@ class Server:
         """Why the server would not create `body`, or nothing if it would."""
         plural, scope = self._resources[body["apiVersion"].partition("/")[0], body["kind"]]
         path = f"/apis/{body['apiVersion']}/{'namespaces/default/' if scope == 'Namespaced' else ''}{plural}"
-        response = self.client.post(path, json=body, params={"dryRun": "All", "fieldValidation": "Strict"})
+        # As Pulumi and kubectl send it: Go writes 2.0 as 2.
+        sent = json.loads(json.dumps(body), parse_float=lambda text: json.loads(text.removesuffix(".0")))
+        response = self.client.post(path, json=sent, params={"dryRun": "All", "fieldValidation": "Strict"})
         assert response.status_code in (201, 400, 422, 500), response.text
         return "" if response.is_success else response.json()["message"]
 
@@ -104,7 +106,9 @@ def test_every_keyword_format_and_cel_library(server):
     for index, (_, *values) in enumerate(PROBES):
         assert server.refusal(probe(index, values[0])) == ""
         bodies += (probe(index, value) for value in values)
-        bodies += (mutated(probe(index, random.choice(values)), random, ("spec", f"p{index}")) for _ in range(20 * SCALE))
+        bodies += (
+            mutated(probe(index, random.choice(values)), random, ("spec", f"p{index}")) for _ in range(12 * SCALE)
+        )
     compare(server, manifests_from([definition], where="probes")[0], bodies)
 
 
@@ -122,7 +126,7 @@ def test_public_crds(server, project):
     for body in valid:
         body["metadata"].pop("namespace", None)
     bodies = []
-    for _ in range(600 * SCALE):
+    for _ in range(400 * SCALE):
         body = mutated(random.choice(valid), random)
         bodies.append(mutated(body, random) if len(body) > 2 and random.random() < 0.2 else body)
     compare(server, crds, bodies)

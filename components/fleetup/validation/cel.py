@@ -12,6 +12,12 @@ from fleetup.validation.cel_library import FUNCTIONS, RETURN_OPTIONALS
 
 _EXTENSIONS = ("strings", "optional", "sets", "lists", "two-var-comprehensions")
 _LITERAL = "|".join(rf"[rR]{quote}.*?{quote}|{quote}(?:\\.|[^\\])*?{quote}" for quote in ('"""', "'''", '"', "'"))
+# This runtime converts text that Go refuses, such as " 1". Empty text, which it refuses too, is put in its place.
+_CONVERTIBLE = {
+    "int": r"^\S+$",
+    "double": r"^\S+$",
+    "timestamp": r"^\d{4}-\d\d-\d\dT\d\d?:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)$",
+}
 _NUMBER = r"(?:\d*\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?"
 _TOKEN = re.compile(rf"[bB]?(?:{_LITERAL})|//[^\n]*|{_NUMBER}|\w+|[=!<>]=|&&|\|\||.", re.DOTALL)
 
@@ -71,8 +77,14 @@ def _adapted(tokens: list[str]) -> Iterator[str]:
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         if token == "(":
             calls.append(before)
-        if token == ")" and calls and calls.pop() in RETURN_OPTIONALS:
+        closed = calls.pop() if token == ")" and calls else ""
+        if closed in RETURN_OPTIONALS:
             token = ")[?0]"
+        elif closed in _CONVERTIBLE:
+            is_malformed = f"type(v_) == string && !v_.matches(r'{_CONVERTIBLE[closed]}')"
+            token = f")].map(v_, {closed}({is_malformed} ? dyn('') : v_))[0]"
+        elif token in _CONVERTIBLE and after == "(":
+            token = "[dyn"
         elif token == "substring" and after == "(":
             token = "substring_"
         elif token == "oldSelf" and before != ".":

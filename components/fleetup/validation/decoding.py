@@ -48,7 +48,9 @@ class Decoded:
         if value is None or isinstance(value, str | int):
             return value
         if isinstance(value, float):
-            return int(value) if value.is_integer() and abs(value) < 2**63 else value
+            # Pulumi and kubectl send 1.0 as 1.
+            is_integer = is_whole(value) and (value.is_integer() or schema.type == "integer" or schema.int_or_string)
+            return round(value) if is_integer else value
         keep = keep or schema.preserves
         # A mapping or list where none belongs gets one error, for its type, and none for its content.
         if isinstance(value, Mapping):
@@ -59,7 +61,7 @@ class Decoded:
         return None
 
     def _list(self, value: Sequence[object], schema: Schema, path: FieldPath, keep: bool) -> list[Any]:
-        inner = schema.items or (_ANYTHING if schema.type else _NO_FIELDS)
+        inner = schema.items or (_ANYTHING if schema.type and not schema.format else _NO_FIELDS)
         items = [
             self._decode(inner.default if item is None and not inner.nullable else item, inner, (*path, index), keep)
             for index, item in enumerate(value)
@@ -90,6 +92,11 @@ class Decoded:
             if inner.default is not None and key not in fields:
                 fields[key] = self._decode(inner.default, inner, (*path, key), keep=False)
         return fields
+
+
+def is_whole(number: float) -> bool:
+    """Within the API server's tolerance."""
+    return abs(number) <= 2**53 and abs(number - round(number)) <= 1e-9 * abs(number)
 
 
 @lru_cache(maxsize=1024)

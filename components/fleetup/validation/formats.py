@@ -99,9 +99,13 @@ def url_parts(text: str) -> dict[str, str] | None:
         not re.search(r"%(?![0-9a-fA-F]{2})", parts["user"] + " " + name + " " + parts["path"])
         and not re.search(r"[ \\^`{|}#]|%(?!25)[0-7]", name)
         and not re.search(r"[^-A-Za-z0-9._:~!$&'()*+,;=%@]", parts["user"])
-        and (name.endswith("]") if name.startswith("[") else ":" not in name or match["port"] is not None)
+        and (_is_bracketed_ipv6(name) if name.startswith("[") else ":" not in name or match["port"] is not None)
     )
     return parts if is_sound else None
+
+
+def _is_bracketed_ipv6(name: str) -> bool:
+    return name.endswith("]") and ":" in name and _address(name[1:-1].partition("%25")[0], padded=False) is not None
 
 
 def nanoseconds(text: str) -> int | None:
@@ -190,7 +194,9 @@ _FORMATS = {
     "date": Format("a date such as 2030-01-31", _is_date),
     "datetime": Format("a time such as 2030-01-31T12:00:00Z", _is_date_time),
     "duration": Format("a duration such as 1h30m", lambda text: nanoseconds(text) is not None),
-    "email": Format("an email address", _matches(rf"[ \t]*({_ADDRESS}|[^<>@,;:]*<{_ADDRESS}>)[ \t]*(\(.*\)[ \t]*)?")),
+    "email": Format(
+        "an email address", _matches(rf"[ \t]*({_ADDRESS}|[^<>@,;:\[\]\\\n]*<{_ADDRESS}>)[ \t]*(\(.*\)[ \t]*)?")
+    ),
     "hexcolor": Format("a colour such as #ff8800", _matches("#?([0-9a-fA-F]{3}){1,2}")),
     "hostname": Format("a host name such as www.example.com", _is_hostname),
     "ipv4": Format("an IPv4 address", lambda text: "." in text and _address(text, padded=True) is not None),
@@ -198,9 +204,8 @@ _FORMATS = {
     "isbn": Format("an ISBN", lambda text: _is_isbn(text, 10) or _is_isbn(text, 13)),
     "isbn10": Format("an ISBN of 10 digits", lambda text: _is_isbn(text, 10)),
     "isbn13": Format("an ISBN of 13 digits", lambda text: _is_isbn(text, 13)),
-    "k8slongname": Format('at most 253 lower-case letters, digits, "-" and "."', is_subdomain),
-    "k8sshortname": Format('at most 63 lower-case letters, digits and "-"', is_label),
     "mac": Format("a MAC address such as 00:00:5e:00:53:01", _matches(_MAC)),
+    "password": Format("text", lambda text: True),
     "rgbcolor": Format("a colour such as rgb(255,136,0)", _matches(rf"rgb\({_OCTET},{_OCTET},{_OCTET}\)")),
     "ssn": Format("a US social security number", _matches(r"\d{3}[- ]\d{2}[- ]\d{4}")),
     "uri": Format("an absolute URL or path", lambda text: url_parts(text) is not None),

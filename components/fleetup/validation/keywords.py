@@ -1,16 +1,18 @@
 """Types, bounds, patterns and the other OpenAPI keywords, checked as JSON Schema and told in plain words."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jsonschema_rs
 
+from fleetup import lookup
 from fleetup.manifests.scalars import describe
 from fleetup.manifests.values import FieldPath
 from fleetup.problems import nearest
 from fleetup.validation import formats
-from fleetup.validation.decoding import Decoded
+from fleetup.validation.decoding import Decoded, is_whole
 from fleetup.validation.results import Remark
 from fleetup.validation.schema import Schema, UnusableSchema
 
@@ -50,18 +52,21 @@ class Keywords:
         mistyped: set[FieldPath] = set()
         found: list[tuple[str, Remark]] = []
         for error in self._validator.iter_errors(decoded.value):
-            path, value = _follow(decoded.value, error.instance_path, at)
+            path, _ = _follow(decoded.value, error.instance_path, at)
             *parents, keyword = error.schema_path
             if path in decoded.unknown or (keyword in _OF_THE_WHOLE_VALUE and path in decoded.uncertain):
                 continue
+            schema = _follow(self._schema, parents, ())[1]
             if keyword == "type":
+                if isinstance(error.instance, list) and formats.named(lookup.text(schema, "server", "format")):
+                    continue  # the server lets a list pass for text that has a format
                 mistyped.add(path)
             if keyword == "required":
                 remark = Remark((*path, error.kind.as_dict()["property"]), "is required; add it")
             elif keyword == "server":
                 remark = Remark(path, error.message)
             else:
-                remark = Remark(path, _explain(str(keyword), _follow(self._schema, parents, ())[1], value))
+                remark = Remark(path, _explain(str(keyword), schema, error.instance))
             found.append((str(keyword), remark))
         return (remark for keyword, remark in found if keyword == "type" or remark.path not in mistyped)
 
@@ -78,18 +83,16 @@ class _AsTheServer:
                 raise ValueError(f"must match the pattern {self._pattern}")
             if (wanted := formats.named(self._format)) and not wanted.accepts(value):
                 raise ValueError(f"must be {wanted.description}")
-        elif isinstance(value, int | float) and not isinstance(value, bool):
-            if self._factor and not _is_multiple(value, self._factor):
-                raise ValueError(f"must be a multiple of {self._factor}")
-            if self._format == "int32" and not -(2**31) <= value < 2**31:
-                raise ValueError(f"must fit in 32 bits, from {-(2**31)} to {2**31 - 1}")
-
-
-def _is_multiple(value: float, factor: float) -> bool:
-    if isinstance(value, int) and isinstance(factor, int):
-        return value % factor == 0
-    quotient = value / factor
-    return abs(quotient) < 2**53 and abs(quotient - round(quotient)) <= 1e-9 * abs(quotient)
+        elif self._factor and isinstance(value, float) and not is_whole(value / self._factor):
+            raise ValueError(f"must be a multiple of {self._factor}")
+        elif self._factor and type(value) is int:
+            # For a whole number, the server drops the factor's fraction.
+            if (factor := int(self._factor)) <= 0:
+                raise ValueError(
+                    f"cannot be a whole number, as the server misreads the CRD's multipleOf {self._factor}"
+                )
+            if value % factor:
+                raise ValueError(f"must be a multiple of {factor}")
 
 
 def _translated(schema: Schema) -> dict[str, Any]:
@@ -127,10 +130,25 @@ def _translated(schema: Schema) -> dict[str, Any]:
 
 
 def _follow(value: Any, steps: list[str | int], at: FieldPath) -> tuple[FieldPath, Any]:
+    """The library's paths leave out an empty key, and have an index for a key such as "80" or "007"."""
     for step in steps:
-        step = int(step) if isinstance(value, list) else str(step)  # a key such as "80" comes back as a number
-        value, at = value[step], (*at, step)
+        while isinstance(value, dict) and "" in value and _key(value, step) is None:
+            value, at = value[""], (*at, "")
+        key = _key(value, step)
+        if key is None:
+            break
+        value, at = value[key], (*at, key)
     return at, value
+
+
+def _key(holder: object, step: str | int) -> str | int | None:
+    if isinstance(holder, list):
+        return step if isinstance(step, int) and step < len(holder) else None
+    if not isinstance(holder, dict):
+        return None
+    if str(step) in holder:
+        return str(step)
+    return next((key for key in holder if isinstance(step, int) and re.fullmatch(rf"\+?0*{step}", key)), None)
 
 
 def _explain(keyword: str, schema: Mapping[str, Any], value: object) -> str:

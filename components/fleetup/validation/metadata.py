@@ -31,7 +31,7 @@ _OWN_SUBDOMAINS = frozenset(
 )
 
 _TEXT, _FLAG, _COUNT = Schema(type="string"), Schema(type="boolean"), Schema(type="integer")
-_TIME = Schema(type="string", format="date-time")
+_TIME = Schema(type="string", all_of=[Schema(format="date-time")])  # apart, or a list would pass
 _TEXTS = Schema(type="object", additional_properties=Schema(type="string", default=""))
 _OWNER_NAMES = ["apiVersion", "kind", "name", "uid"]
 _OWNER = Schema(
@@ -94,7 +94,8 @@ def check_metadata(body: Mapping[str, Any], at: FieldPath, names: Format, *, nam
     if "orphan" in finalizers and "foregroundDeletion" in finalizers:
         yield Remark((*at, "finalizers"), "has both orphan and foregroundDeletion; keep one")
     owners = lookup.items(metadata, "ownerReferences")
-    if sum(lookup.dig(owner, "controller") is True for owner in owners) > 1:
+    controllers = [owner for owner in owners if lookup.dig(owner, "controller") is True]
+    if any(owner != controllers[0] for owner in controllers):  # the server drops exact repeats
         yield Remark((*at, "ownerReferences"), "has more than one controller; keep one")
 
 

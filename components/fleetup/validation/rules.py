@@ -50,6 +50,10 @@ class RuleCheck:
             try:
                 view = _scalar(value, schema)
             except ValueError:
+                if any(_applies(rule) for rule in schema.rules):
+                    self.errors.append(
+                        Remark(path, f"cannot be read as {schema.format} by the rules for it; correct it")
+                    )
                 self._doubts.append([])
                 return None
         for rule in schema.rules:
@@ -83,9 +87,9 @@ class RuleCheck:
         return view
 
     def _run(self, rule: Rule, view: object, schema: Schema, path: FieldPath, doubts: list[list[str]]) -> None:
-        compiled = program(rule.rule)
-        if not compiled.tokens or ("oldSelf" in compiled.tokens and not rule.optional_old_self):
+        if not _applies(rule):
             return None
+        compiled = program(rule.rule)
         cause = ""
         try:
             if compiled.run(view) is True:
@@ -106,6 +110,11 @@ class RuleCheck:
 
     def _give_up(self, rule: Rule, reason: str) -> None:
         self.unevaluated.append(f"the rule `{shorten(rule.rule, 120, placeholder=' ...')}` is unevaluated, as {reason}")
+
+
+def _applies(rule: Rule) -> bool:
+    tokens = program(rule.rule).tokens
+    return bool(tokens) and (rule.optional_old_self or "oldSelf" not in tokens)
 
 
 def _message(rule: Rule, view: object) -> str:
@@ -129,23 +138,29 @@ def _spellings(name: str) -> tuple[str, ...]:
 
 
 def _scalar(value: Any, schema: Schema) -> Any:
-    """Raises `ValueError` for a value that this runtime cannot hold."""
+    """Raises `ValueError` for a value that has its format, but that the server cannot convert for CEL."""
     if schema.type == "number":
         return float(value)
-    if not isinstance(value, str):
+    if schema.type == "string" and not isinstance(value, str):
+        raise ValueError("a list")
+    is_typed = schema.type == "string" and schema.format in ("byte", "duration", "date", "date-time")
+    if not is_typed and not (isinstance(value, str) and "\0" in value):
         return value
-    if "\0" in value:
-        raise ValueError("the runtime cuts text at a NUL")
-    if schema.type != "string" or schema.format not in ("byte", "duration", "date", "date-time"):
-        return value
-    if schema.format == "byte":
-        return base64.b64decode(value)
-    from google.protobuf import duration_pb2, timestamp_pb2
+    from google.protobuf import duration_pb2, timestamp_pb2, wrappers_pb2
 
+    # Unless they are wrapped, the runtime cuts text and bytes at a NUL.
+    if not is_typed:
+        return wrappers_pb2.StringValue(value=value)
+    if schema.format == "byte":
+        if "+" in value or "/" in value:
+            raise ValueError("here the server wants the alphabet for URLs")
+        return wrappers_pb2.BytesValue(value=base64.b64decode(value))
     if schema.format == "duration":
         duration = duration_pb2.Duration()
         duration.FromNanoseconds(formats.nanoseconds(value) or 0)
         return duration
+    if not re.fullmatch(r"[-\d]{10}(T[:\d]{8}([.,]\d+)?(Z|[-+][:\d]{5}))?", value):
+        raise ValueError("not RFC 3339")
     time, timestamp = datetime.fromisoformat(value), timestamp_pb2.Timestamp()
     timestamp.FromSeconds(int(time.replace(tzinfo=time.tzinfo or UTC, microsecond=0).timestamp()))
     timestamp.nanos = time.microsecond * 1000
