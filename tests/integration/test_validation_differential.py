@@ -22,6 +22,8 @@ from fleetup.planning.verdicts import check_files
 from fleetup.sandbox import toolchain
 from fleetup.sandbox.clusters.access import Access
 from fleetup.sandbox.clusters.control_plane import ControlPlane
+from fleetup.sandbox.clusters.iam import Iam
+from fleetup.sandbox.clusters.user import DEFAULT_TOKEN_LIFETIME, PLUGIN, User
 from fleetup.sandbox.processes import Processes
 from fleetup.validation.sources import read_crds
 from support.corpus import DATA, PROJECTS, needs_corpus
@@ -66,19 +68,23 @@ def server(tmp_path_factory):
     with ExitStack() as cleanup:
         processes = Processes(scratch)
         cleanup.callback(processes.close)
-        access = Access(scratch / "credential.json", scratch / "kubeconfig", scratch / "roots.pem")
+        iam = Iam(User(scratch / "tokens", scratch / "bin" / PLUGIN, {}, DEFAULT_TOKEN_LIFETIME))
+        cleanup.callback(iam.close)
+        access = Access(scratch / "kubeconfig", scratch / "roots.pem", iam.kubeconfig())
         plane = ControlPlane(folder, toolchain.install().programs, processes, access)
         cleanup.callback(plane.stop)
         endpoints = plane.start()
         cleanup.callback(plane.api.close)
+        administrator = folder / "manager.json"
+        token = json.loads(administrator.read_text())["users"][0]["user"]["token"]
         client = httpx2.Client(
             base_url=f"https://{endpoints.ip}",
             verify=ssl.create_default_context(cadata=base64.b64decode(endpoints.ca).decode()),
-            headers={"Authorization": f"Bearer {access.token}"},
+            headers={"Authorization": f"Bearer {token}"},
             timeout=60,
             trust_env=False,
         )
-        yield Server(cleanup.enter_context(client), folder / "manager.json")
+        yield Server(cleanup.enter_context(client), administrator)
 
 
 def compare(server, crds, bodies):

@@ -1,17 +1,22 @@
 """Checks each object against the CRDs that its cluster will have."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from fleetup.kinds import Kind, KindSource
 from fleetup.manifests.objects import Manifest
 from fleetup.planning import builtin
-from fleetup.planning.entries import ManifestEntry, ReleaseEntry
-from fleetup.planning.steps import ObjectStep, ReleaseStep, SourceStep, Step
 from fleetup.validation.catalog import CRD, Catalog, Definition, definitions
 from fleetup.validation.checker import check_custom, check_own
 from fleetup.validation.results import Findings, Remark, Verdict
+
+if TYPE_CHECKING:
+    from fleetup.planning.entries import ManifestEntry, ReleaseEntry
+    from fleetup.planning.steps import Step
 
 __all__ = ["Findings", "Verdict", "check_files", "check_steps"]
 
@@ -36,6 +41,9 @@ def check_steps(steps: Sequence[Step], *, earlier: Sequence[Step] = (), crds: Se
 
     An entry's own `crds` win over those that the cluster gets, and those over `crds`.
     """
+    # Here, so that checking files alone does not pay for loading a stack's spec.
+    from fleetup.planning.steps import ObjectStep, ReleaseStep, SourceStep
+
     supplied = list(definitions(crds))
     clusters: dict[str, _Cluster] = defaultdict(_Cluster)
     defined: dict[int, list[Definition]] = {}

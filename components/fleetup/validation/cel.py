@@ -46,11 +46,11 @@ class Program:
             missing = re.search(r"undeclared reference to '([\w.]+)'", str(error))
             self._reason = f"{missing[1]} is not supported" if missing else "it does not compile here"
 
-    def run(self, value: object) -> Any:
+    def run(self, bound: cel.Activation) -> Any:
         if self._compiled is None:
             raise Unevaluated(self._reason)
         try:
-            result = self._compiled.eval(data={"self": value})
+            result = self._compiled.eval(bound)
             sort, outcome = result.type(), result.value()
         except RuntimeError as error:
             reason = "it takes too many steps" if "budget" in str(error) else "it cannot be run here"
@@ -64,6 +64,11 @@ class Program:
         raise Failed(
             f"{missing[1]} is not set" if missing and missing[1] in self.tokens else "a value does not suit it"
         )
+
+
+def bind(value: object) -> cel.Activation:
+    """`value` as `self`. The rules of one value share it, and so convert it once."""
+    return _environment().Activation({"self": value})
 
 
 @lru_cache(maxsize=8192)

@@ -11,7 +11,7 @@ from typing import Any
 from fleetup import lookup
 from fleetup.manifests.values import FieldPath
 from fleetup.validation import formats
-from fleetup.validation.cel import Failed, NoOverload, Program, Unevaluated, program
+from fleetup.validation.cel import Failed, NoOverload, Program, Unevaluated, bind, program
 from fleetup.validation.decoding import Decoded
 from fleetup.validation.results import Remark
 from fleetup.validation.schema import Rule, Schema
@@ -56,8 +56,10 @@ class RuleCheck:
                     )
                 self._doubts.append([])
                 return None
-        for rule in schema.rules:
-            self._run(rule, view, schema, path, self._doubts[earlier:])
+        if schema.rules:
+            bound, doubts = bind(view), self._doubts[earlier:]
+            for rule in filter(_applies, schema.rules):
+                self._run(rule, bound, schema, path, doubts)
         return view
 
     def _fields(self, value: dict[str, Any], schema: Schema, path: FieldPath) -> dict[str, Any]:
@@ -83,16 +85,15 @@ class RuleCheck:
                 continue  # a null field counts as absent
             if key == "metadata" and schema.embedded:
                 seen = view[key] | seen
-            view.update(dict.fromkeys(_spellings(key), seen))
+            for spelling in _spellings(key):
+                view[spelling] = seen
         return view
 
-    def _run(self, rule: Rule, view: object, schema: Schema, path: FieldPath, doubts: list[list[str]]) -> None:
-        if not _applies(rule):
-            return None
+    def _run(self, rule: Rule, bound: object, schema: Schema, path: FieldPath, doubts: list[list[str]]) -> None:
         compiled = program(rule.rule)
         cause = ""
         try:
-            if compiled.run(view) is True:
+            if compiled.run(bound) is True:
                 return None
         except Unevaluated as reason:
             return self._give_up(rule, str(reason))
@@ -106,21 +107,22 @@ class RuleCheck:
         if _compares_unordered(compiled, schema):
             return self._give_up(rule, "it compares lists whose order does not count")
         steps = (dotted or quoted for dotted, quoted in _STEP.findall(rule.field_path))
-        return self.errors.append(Remark((*path, *steps), _message(rule, view) + cause))
+        return self.errors.append(Remark((*path, *steps), _message(rule, bound) + cause))
 
     def _give_up(self, rule: Rule, reason: str) -> None:
         self.unevaluated.append(f"the rule `{shorten(rule.rule, 120, placeholder=' ...')}` is unevaluated, as {reason}")
 
 
+@cache
 def _applies(rule: Rule) -> bool:
     tokens = program(rule.rule).tokens
     return bool(tokens) and (rule.optional_old_self or "oldSelf" not in tokens)
 
 
-def _message(rule: Rule, view: object) -> str:
+def _message(rule: Rule, bound: object) -> str:
     if rule.message_expression and not rule.message:
         try:
-            return _one_line(str(program(rule.message_expression).run(view)))
+            return _one_line(str(program(rule.message_expression).run(bound)))
         except (Failed, Unevaluated):
             pass
     return _one_line(rule.message or f"must satisfy the rule {rule.rule}")
