@@ -68,5 +68,6 @@ def test_from_a_git_url_the_project_depends_on_that_commit(installed, source, tm
     run(installed, ".venv/bin/pip", "install", "--no-deps", "--force-reinstall", f"git+{root.as_uri()}")
     run(tmp_path, installed / ".venv/bin/fleetup", "init", "fleet")
     requirement = (tmp_path / "fleet/requirements.txt").read_text().splitlines()[0]
-    assert requirement == f"fleetup[sandbox] @ git+{root.as_uri()}@{commit}"
+    assert requirement == f"fleetup[sandbox] @ git+file://localhost{root}@{commit}"
+    run(tmp_path, installed / ".venv/bin/pip", "install", "--no-deps", "--force-reinstall", requirement)
     assert "0 invalid" in run(tmp_path / "fleet", installed / ".venv/bin/fleetup", "validate", "--stack", "local")

@@ -36,6 +36,7 @@ def source_of(direct_url: str | None) -> Source:
     user = f"{parts.username}@" if parts.username and parts.scheme == "ssh" else ""
     url = urlunsplit((parts.scheme, user + parts.netloc.rpartition("@")[2], parts.path, "", ""))
     if vcs := record.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/", 1)  # an older pip refuses a repository with no host
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     fragment = {
         "subdirectory": record.get("subdirectory"),
