@@ -53,7 +53,7 @@ def run_phase(box: Sandbox, name: str, *arguments: str, timeout: int, say: Calla
 def _activity(log: Log) -> str:
     done = f"{len(log.steps) - len(log.running)} steps done"
     if not log.running:
-        return done
+        return done if log.steps else "running the program"
     oldest, *others = (step.resource for step in log.running)
     status = f" ({log.statuses[oldest].splitlines()[0]})" if oldest in log.statuses else ""
     return f"{done}, waiting for {oldest}{status}" + (f" and {len(others)} more" if others else "")
