@@ -30,6 +30,7 @@ def seed(google, **cluster):
     )
     nodes = {
         "serviceAccount": NODES,
+        "spot": False,
         "oauthScopes": ["https://www.googleapis.com/auth/cloud-platform"],
         "shieldedInstanceConfig": {"enableSecureBoot": False, "enableIntegrityMonitoring": True},
     }

@@ -15,7 +15,7 @@ from fleetup.google.fleet import Fleet
 from fleetup.google.kubeconfig import gateway_host, render_kubeconfig
 from fleetup.google.network import Network
 from fleetup.google.node_pool_arguments import node_pool_arguments, node_pool_name
-from fleetup.google.ownership import declare, look_up
+from fleetup.google.ownership import declare, id_of, look_up, or_none
 from fleetup.kubernetes.access import ClusterAccess
 from fleetup.problems import Problem, refuse
 from fleetup.spec.auth import AuthSpec
@@ -80,7 +80,7 @@ class Cluster(pulumi.ComponentResource):
         self.ready: list[pulumi.Resource] = [self.resource, *self.node_pools.values()]
         """Once these exist, pods can run."""
 
-        self.id, self.location = self.resource.id, self.resource.location
+        self.id, self.location = id_of(self.resource, spec, self._path), self.resource.location
         self.membership = self._find_membership(fleet) if fleet else None
         self.endpoint, self.kubeconfig = self._route(auth or AuthSpec())
         self.access = self._declare_access(waits or WaitsSpec())
@@ -98,27 +98,37 @@ class Cluster(pulumi.ComponentResource):
             return self.resource.fleet
         project = self.fleet.project
 
-        def check(known: list[Any]) -> Any:
-            if not _is_member(known[0], project, known[1]):
+        def check(block: Any) -> Any:
+            if not block:
                 remedy = "register it, set fleetup:fleet.project to its fleet's, or set its `joinFleet` to false"
                 raise pulumi.RunError(f'the existing cluster "{self.name}" is not in the fleet of {project}; {remedy}')
-            return known[0]
+            return block
 
-        return pulumi.Output.all(self.resource.fleet, self.fleet.apis.project_number).apply(check)
+        return self._found_in(self.fleet).apply(check)
 
     def membership_path(self, project: pulumi.Input[str]) -> pulumi.Output[str]:
         """The membership under the fleet project's id or number. Google's own output has either."""
-        path = "projects/{}/locations/{}/memberships/{}"
-        return pulumi.Output.format(path, project, self.joined["membership_location"], self.joined["membership_id"])
+        return _membership_path(project, self.joined)
 
     def _find_membership(self, fleet: Fleet) -> pulumi.Output[str | None]:
-        def path(known: list[Any]) -> str | None:
-            block, number = known
-            if not _is_member(block, fleet.project, number):
-                return None
-            return f"projects/{number}/locations/{block['membership_location']}/memberships/{block['membership_id']}"
+        if not self.spec.existing:
+            return self.membership_path(fleet.apis.project_number)
+        number = fleet.apis.project_number
+        return self._found_in(fleet).apply(lambda block: block and _membership_path(number, block))
 
-        return pulumi.Output.all(self.resource.fleet, fleet.apis.project_number).apply(path)
+    def _found_in(self, fleet: Fleet) -> pulumi.Output[Any]:
+        """An existing cluster's `fleet` block, if that is `fleet`. Google may name the project by its number."""
+
+        def choose(known: list[Any]) -> Any:
+            if not (block := known[0]) or not block.get("membership_id"):
+                return None
+            if not block["project"].isdigit():
+                return block if block["project"] == fleet.project else None
+            return number.apply(lambda ours: block if block["project"] == ours else None)
+
+        number = fleet.apis.project_number
+        # Every cluster has a location, so that is unknown only if the cluster could not be read yet.
+        return pulumi.Output.all(or_none(self.resource.fleet), self.resource.location).apply(choose)
 
     @cached_property
     def _inherited(self) -> dict[str, str]:
@@ -148,7 +158,7 @@ class Cluster(pulumi.ComponentResource):
             project=apis.project,
             fleet_project=self.fleet.project if self.fleet else None,
             network=network.id,
-            subnetwork=subnet.resource.id,
+            subnetwork=subnet.id,
             ranges=subnet.ranges,
             node_account=self.node_email,
         )
@@ -229,7 +239,8 @@ class Cluster(pulumi.ComponentResource):
             self.fleet.apis.enable("connectgateway") if self.fleet and self.spec.access == "connectGateway" else []
         )
         opts = pulumi.ResourceOptions(parent=self, depends_on=[*self.ready, *gateway])
-        access = ClusterAccess(self.name, kubeconfig=self.kubeconfig, cluster=self.resource, opts=opts)
+        made = None if self.spec.existing else self.resource
+        access = ClusterAccess(self.name, kubeconfig=self.kubeconfig, cluster=made, opts=opts)
         access.add_source(SOURCES["gke"], after=self.ready, wait=False, timeout=waits.crd_timeout, parent=self)
         if self.spec.has_gateway_api:
             asked, timeout = bool(self.spec.gateway_api), waits.gateway_api_timeout
@@ -237,8 +248,9 @@ class Cluster(pulumi.ComponentResource):
         return access
 
 
-def _is_member(block: Any, *project: str) -> bool:
-    return bool(block and block.get("membership_id") and block.get("project") in project)
+def _membership_path(project: pulumi.Input[str], block: Any) -> pulumi.Output[str]:
+    path = "projects/{}/locations/{}/memberships/{}"
+    return pulumi.Output.format(path, project, block["membership_location"], block["membership_id"])
 
 
 def _check_neighbours(name: str, spec: ClusterSpec, network: Network | None, fleet: Fleet | None) -> Iterator[Problem]:

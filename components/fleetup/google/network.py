@@ -9,7 +9,7 @@ import pulumi_gcp as gcp
 from fleetup.google import replacing
 from fleetup.google.apis import Apis
 from fleetup.google.arguments import Arguments
-from fleetup.google.ownership import declare
+from fleetup.google.ownership import declare, id_of
 from fleetup.google.shared_vpc import SharedVpc
 from fleetup.problems import refuse
 from fleetup.spec.names import fitted_name
@@ -23,6 +23,7 @@ _PROBES = ("130.211.0.0/22", "35.191.0.0/16")
 @dataclass(frozen=True)
 class Subnet:
     resource: gcp.compute.Subnetwork
+    id: pulumi.Output[str]
     ranges: Ranges
     ready: Sequence[pulumi.Resource]
     """What its cluster comes after: a way out, a way in for load balancers, and the right to use it."""
@@ -67,17 +68,18 @@ class Network(pulumi.ComponentResource):
         self.apis = self.home.of(spec.project)
         self.project = self.apis.project
         self.vpc_name = spec.name or fitted_name(name)
+        path = f"projects/{self.project}/global/networks/{self.vpc_name}"
         self.resource = declare(
             gcp.compute.Network,
             NETWORK,
             name,
             {"name": self.vpc_name, "project": self.project, "autoCreateSubnetworks": False, "routingMode": "GLOBAL"},
             spec,
-            id=f"projects/{self.project}/global/networks/{self.vpc_name}",
+            id=path,
             replacing=replacing.NETWORK,
             opts=pulumi.ResourceOptions(parent=self, depends_on=[] if spec.existing else self.apis.enable("compute")),
         )
-        self.id = self.resource.id
+        self.id = id_of(self.resource, spec, path)
         self.subnets: dict[str, Subnet] = {}
         self.proxy_subnets = {region: self._proxy_subnet(region) for region in sorted(spec.proxy_subnets)}
         self._ranges: dict[str, RangesSpec] = {}
@@ -94,22 +96,24 @@ class Network(pulumi.ComponentResource):
         refuse(check_proxy_ranges(self.spec, {key: allocated}, self.name))
         self._ranges[key] = ranges
         name = spec.name or fitted_name(f"{self.vpc_name}-{key}")
+        path = f"projects/{self.project}/regions/{region}/subnetworks/{name}"
         resource = declare(
             gcp.compute.Subnetwork,
             SUBNET,
             f"{self.name}/{key}",
             {"project": self.project, "network": self.id, **subnet_arguments(name, region, spec, allocated)},
             spec,
-            id=f"projects/{self.project}/regions/{region}/subnetworks/{name}",
+            id=path,
             replacing=replacing.SUBNET,
             # In a new region it keeps its ranges, which the VPC cannot hold twice.
             opts=pulumi.ResourceOptions(parent=self, delete_before_replace=True),
         )
+        subnet_id = id_of(resource, spec, path)
         ready: list[pulumi.Resource] = [self._nat(region)] if self.spec.has_nat else []
         ready += [self.proxy_subnets[region]] if region in self.proxy_subnets else []
         if user and user.project != self.project:
-            ready += self._sharing.share(key, resource, region=region, user=user, is_existing=spec.existing)
-        self.subnets[key] = Subnet(resource, allocated, ready)
+            ready += self._sharing.share(key, subnet_id, region=region, user=user, is_existing=spec.existing)
+        self.subnets[key] = Subnet(resource, subnet_id, allocated, ready)
         return self.subnets[key]
 
     def allow_health_checks(self, key: str, *, region: str, account: pulumi.Input[str]) -> list[pulumi.Resource]:

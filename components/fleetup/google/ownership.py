@@ -67,7 +67,18 @@ def _once_alike(live: Any, wanted: Arguments, replacing: Replacing, id: str) -> 
             raise pulumi.RunError(f"cannot import {id}: {InvalidInput(problems)}")
         return []
 
-    return pulumi.Output.all(wanted, {key: getattr(live, key) for key in blocks}).apply(compare)
+    ours = {path: or_none(value) for path, value in wanted.items()}
+    return pulumi.Output.all(ours, {key: or_none(getattr(live, key)) for key in blocks}).apply(compare)
+
+
+def id_of(resource: pulumi.CustomResource, spec: Owned, path: str) -> pulumi.Output[str]:
+    """A preview does not know the id of what it reads, and would show whatever stands on that as being replaced."""
+    return resource.urn.apply(lambda _: path) if spec.existing else resource.id
+
+
+def or_none(value: Any) -> pulumi.Output[Any]:
+    """`value`, or None if it is unknown. In a preview, the SDK takes whatever a read left unset for unknown."""
+    return pulumi.Output.from_input(pulumi.Output.from_input(value).future())
 
 
 def look_up(read: Callable[[], T]) -> T | None:

@@ -16,7 +16,7 @@ class SharedVpc:
         self._attached: dict[str, list[pulumi.Resource]] = {}
 
     def share(
-        self, key: str, subnet: gcp.compute.Subnetwork, *, region: str, user: Apis, is_existing: bool
+        self, key: str, subnet: pulumi.Input[str], *, region: str, user: Apis, is_existing: bool
     ) -> list[pulumi.Resource]:
         """What the cluster `key`, in the project of `user`, needs before it can stand on `subnet`."""
         members = {
@@ -32,7 +32,7 @@ class SharedVpc:
                 f"{self._name}/{key}/{who}/roles/compute.networkUser",
                 project=self._host.project,
                 region=region,
-                subnetwork=subnet.id,
+                subnetwork=subnet,
                 role="roles/compute.networkUser",
                 member=member,
                 opts=opts,
