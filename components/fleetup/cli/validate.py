@@ -1,5 +1,6 @@
 """`fleetup validate`: the API server's verdict on manifests or a stack, with no cluster."""
 
+import io
 import json
 import re
 import sys
@@ -42,6 +43,10 @@ def validate(
     findings = _check_files(files, crd) if stack is None else _check_stack(stack)
     explained = {error.about(verdict.manifest) for verdict in findings.verdicts for error in verdict.errors}
     others = [problem for problem in findings.problems if problem not in explained]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold what the terminal's encoding lacks
+    if files and not findings.verdicts and not findings.problems:
+        print("warning: these files hold no object", file=sys.stderr)
     for warning in findings.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if output == "json":

@@ -94,3 +94,8 @@ def test_a_kind_that_a_release_provides_is_no_slip(fleetup, tmp_path):
     release = {"chart": "./old", "provides": ["Middleware.traefik.containo.us"]}
     stack(tmp_path, files=files, crds=["crd.yaml"], releases={"old": release})
     assert fleetup("--stack", "local")[:2] == (0, "0 valid, 0 invalid, 1 unchecked\n")
+
+
+def test_an_empty_file_draws_a_warning(fleetup, tmp_path):
+    write(tmp_path, {"empty.yaml": ""})
+    assert fleetup("empty.yaml") == (0, "0 valid, 0 invalid, 0 unchecked\n", "warning: these files hold no object\n")
