@@ -3,7 +3,7 @@
 import pytest
 
 from support.engine import sandboxed
-from support.stacks import new_project
+from support.stacks import new_project, obj
 
 
 def left(stack):
@@ -48,3 +48,33 @@ def test_a_protected_environment(tmp_path, name, cluster, objects, outlives):
         lift_protection(stack)
         stack.destroy()
         assert left(stack) == outlives
+
+
+GUARDED = """
+from fleetup import Platform
+from fleetup.google.protection import DeletionGuard
+
+platform = Platform.from_config()
+after = [platform.workloads, *platform.features.values()]
+DeletionGuard("guard", clusters=platform.clusters.values(), after=after, parent=platform)
+"""
+
+
+def test_protection_holds_without_a_preview_and_a_new_pool_precedes_the_old(tmp_path):
+    cluster = {"location": "us-west1-a", "mode": "standard", "overrides": {"enableShieldedNodes": None}}
+    settings = {"clusters": {"west": cluster}, "manifests": {"app": {"files": ["app.yaml"]}}}
+    files = {"app.yaml": [obj("v1", "ConfigMap", "hello", "default")], "__main__.py": GUARDED}
+    with sandboxed(new_project(tmp_path, settings, files)) as stack:
+        stack.up()
+        assert "enableShieldedNodes" not in stack.google.resources("Cluster")[0].inputs
+        before = {each["urn"] for each in stack.resources()}
+        assert "protect" in stack.destroy(ok=False)
+        assert {each["urn"] for each in stack.resources()} == before
+
+        with stack.editing() as config:
+            config["fleetup:clusters"]["west"]["nodePools"] = {"general": {"spot": True}}
+        lift_protection(stack)
+        pools = [(each.action, each.detail.rpartition("/")[2]) for each in stack.google.events if "Pool" in each.type]
+        assert pools == [("create", "general"), ("create", "general-b208"), ("delete", "general")]
+        stack.destroy()
+        assert left(stack) == []
