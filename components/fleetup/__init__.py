@@ -14,6 +14,9 @@ else:
             return getattr(api, name)
         raise AttributeError(f"module 'fleetup' has no attribute {name!r}")
 
+    def __dir__():
+        return _import("fleetup.api").__all__
+
     def _import(module):
         # The SDKs make millions of lasting objects as they load, and collecting among them takes a third of the time.
         was_enabled = gc.isenabled()

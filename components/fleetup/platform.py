@@ -11,6 +11,7 @@ from fleetup.google.address import Address
 from fleetup.google.cluster import Cluster
 from fleetup.google.iap import Iap
 from fleetup.google.infrastructure import declare_infrastructure
+from fleetup.google.protection import DeletionGuard
 from fleetup.kubernetes.components import Vars
 from fleetup.kubernetes.workloads import Surroundings, Workloads
 from fleetup.planning.plan import plan
@@ -69,6 +70,8 @@ class Platform(pulumi.ComponentResource):
         self.workloads = self._declare_workloads(stack)
         self.values = self.workloads.values
         self.iap = {key: self._declare_iap(key, self.clusters[cluster]) for key, cluster in stack.iap_clusters.items()}
+        last = [self.workloads, *self.features.values(), *self.addresses.values(), *self.iap.values()]
+        DeletionGuard("protection", clusters=self.clusters.values(), after=last, parent=self)
         self.register_outputs({})
 
     def _declare_workloads(self, stack: Stack) -> Workloads:

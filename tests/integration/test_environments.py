@@ -50,20 +50,10 @@ def test_a_protected_environment(tmp_path, name, cluster, objects, outlives):
         assert left(stack) == outlives
 
 
-GUARDED = """
-from fleetup import Platform
-from fleetup.google.protection import DeletionGuard
-
-platform = Platform.from_config()
-after = [platform.workloads, *platform.features.values()]
-DeletionGuard("guard", clusters=platform.clusters.values(), after=after, parent=platform)
-"""
-
-
 def test_protection_holds_without_a_preview_and_a_new_pool_precedes_the_old(tmp_path):
     cluster = {"location": "us-west1-a", "mode": "standard", "overrides": {"enableShieldedNodes": None}}
     settings = {"clusters": {"west": cluster}, "manifests": {"app": {"files": ["app.yaml"]}}}
-    files = {"app.yaml": [obj("v1", "ConfigMap", "hello", "default")], "__main__.py": GUARDED}
+    files = {"app.yaml": [obj("v1", "ConfigMap", "hello", "default")]}
     with sandboxed(new_project(tmp_path, settings, files)) as stack:
         stack.up()
         assert "enableShieldedNodes" not in stack.google.resources("Cluster")[0].inputs

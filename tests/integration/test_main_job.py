@@ -110,7 +110,13 @@ def test_a_wait_that_runs_out_says_why_and_the_next_up_resumes(tmp_path):
         with stack.editing() as config:
             del config["fleetup:waits"]
         assert stack.apply() == {
-            "create": {"east/multiClusterIngress", "east/workloads/multiClusterIngress", MCS, "east/workloads"}
+            "create": {
+                "east/multiClusterIngress",
+                "east/workloads/multiClusterIngress",
+                MCS,
+                "east/workloads",
+                "protection",
+            }
         }
 
 

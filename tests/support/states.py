@@ -1,7 +1,7 @@
 """The stored state of each format version.
 
-`python -m support.states N`, run from `tests/`, records the `local` stack as version N. A released version's folder never
-changes.
+`python -m support.states N`, run from `tests/`, records the `local` stack as version N. A released version's folder
+never changes.
 """
 
 import json

@@ -68,6 +68,7 @@ class Cluster(pulumi.ComponentResource):
         refuse([*check_cluster(name, spec, name), *_check_neighbours(name, spec, network, fleet)])
         super().__init__("fleetup:google:Cluster", name, None, opts)
         self.name, self.spec, self.network, self.fleet = name, spec, None if spec.existing else network, fleet
+        self.auth = auth or AuthSpec()
         own = pulumi.ResourceOptions(parent=self)
         apis = apis or (network.home if network else Apis(name, project=spec.project, opts=own))
         self.apis = apis.of(spec.project)
@@ -82,7 +83,7 @@ class Cluster(pulumi.ComponentResource):
 
         self.id, self.location = id_of(self.resource, spec, self._path), self.resource.location
         self.membership = self._find_membership(fleet) if fleet else None
-        self.endpoint, self.kubeconfig = self._route(auth or AuthSpec())
+        self.endpoint, self.kubeconfig = self._route(self.auth)
         self.access = self._declare_access(waits or WaitsSpec())
         if fleet:
             fleet.members[name] = self
@@ -241,6 +242,7 @@ class Cluster(pulumi.ComponentResource):
         opts = pulumi.ResourceOptions(parent=self, depends_on=[*self.ready, *gateway])
         made = None if self.spec.existing else self.resource
         access = ClusterAccess(self.name, kubeconfig=self.kubeconfig, cluster=made, opts=opts)
+        access.facts = {"name": self.spec.name or self.name, "location": self.spec.location}
         access.add_source(SOURCES["gke"], after=self.ready, wait=False, timeout=waits.crd_timeout, parent=self)
         if self.spec.has_gateway_api:
             asked, timeout = bool(self.spec.gateway_api), waits.gateway_api_timeout

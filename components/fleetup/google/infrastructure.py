@@ -58,6 +58,7 @@ def declare_infrastructure(
                 name,
                 feature,
                 [clusters[key] for key in feature_clusters(spec)[name] if key in clusters],
+                waits.delete_timeout,
                 fleet=fleet,
                 wait_for_crds=feature.wait_for_crds,
                 crd_timeout=waits.crd_timeout,
@@ -76,12 +77,18 @@ def declare_infrastructure(
     return Infrastructure(apis, network, fleet, clusters, features)
 
 
-def _declare_feature(name: str, spec: specs.FeatureSpec, clusters: list[Cluster], **common: Any) -> Feature:
+def _declare_feature(
+    name: str, spec: specs.FeatureSpec, clusters: list[Cluster], delete_timeout: str, **common: Any
+) -> Feature:
     match spec:
         case specs.MultiClusterServicesSpec():
-            return MultiClusterServices(name, clusters=clusters, ownership=spec, **common)
+            return MultiClusterServices(
+                name, clusters=clusters, ownership=spec, delete_timeout=delete_timeout, **common
+            )
         case specs.MultiClusterIngressSpec():
-            return MultiClusterIngress(name, config_cluster=clusters[0], ownership=spec, **common)
+            return MultiClusterIngress(
+                name, config_cluster=clusters[0], ownership=spec, delete_timeout=delete_timeout, **common
+            )
         case specs.ConfiguredFeatureSpec():
             return _CONFIGURED[name](
                 name,

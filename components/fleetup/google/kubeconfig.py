@@ -22,7 +22,7 @@ def gateway_host(membership: str) -> str:
 
 def render_kubeconfig(context: str, host: str, ca_data: str | None = None, *, auth: AuthSpec) -> str:
     """As JSON text. `ca_data` is in base64; without it the client trusts the public roots."""
-    cluster = present({"server": f"https://{host}", "certificate-authority-data": ca_data})
+    cluster = present({"server": host if "://" in host else f"https://{host}", "certificate-authority-data": ca_data})
     return json.dumps(
         {
             "apiVersion": "v1",

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import pulumi
 
 from fleetup.google.apis import Apis
+from fleetup.google.cleanup import declare_cleanup
 from fleetup.google.cluster import Cluster
 from fleetup.google.feature import Feature, require_clusters
 from fleetup.google.fleet import Fleet
 from fleetup.spec.google_kinds import SOURCES
 from fleetup.spec.ownership import Managed
-from fleetup.spec.waits import CRD_TIMEOUT
+from fleetup.spec.waits import CRD_TIMEOUT, DELETE_TIMEOUT
 
 _DISCOVERY = "multiclusterservicediscovery"
 _INGRESS = "multiclusteringress"
@@ -20,7 +21,24 @@ _IMPORTER = (
 )
 
 
-class MultiClusterServices(Feature):
+class _MultiClusterFeature(Feature):
+    """Google refuses to turn these off until it has cleaned up after their objects."""
+
+    def _serve_objects(self, delete_timeout: str) -> None:
+        cleanup = declare_cleanup(
+            self.name,
+            f"projects/{self.fleet.project}/locations/global/features/{self._hub_name}",
+            turn_off=self.owned and self._ownership.overrides.get("deletionPolicy") in (None, "DELETE"),
+            auth=next(iter(self.clusters.values())).auth,
+            timeout=delete_timeout,
+            opts=pulumi.ResourceOptions(parent=self, depends_on=[self.resource]),
+        )
+        self.done.append(cleanup)
+        for cluster in self.clusters.values():
+            self._expect_kinds(cluster, after=[cleanup])
+
+
+class MultiClusterServices(_MultiClusterFeature):
     """ServiceExport and ServiceImport. Google gives them to every member; `clusters` are those that rely on them."""
 
     source = SOURCES["multiClusterServices"]
@@ -37,6 +55,7 @@ class MultiClusterServices(Feature):
         ownership: Managed | None = None,
         wait_for_crds: bool = True,
         crd_timeout: str = CRD_TIMEOUT,
+        delete_timeout: str = DELETE_TIMEOUT,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         require_clusters(name, clusters)
@@ -51,8 +70,7 @@ class MultiClusterServices(Feature):
         )
         roles = [] if self._ownership.existing else self._allow_discovery()
         self._enable({}, after=[*roles, *_earlier(fleet)])
-        for cluster in self.clusters.values():
-            self._expect_kinds(cluster, after=[self.resource])
+        self._serve_objects(delete_timeout)
         self.register_outputs({})
 
     def _allow_discovery(self) -> list[pulumi.Resource]:
@@ -71,7 +89,7 @@ class MultiClusterServices(Feature):
         return roles
 
 
-class MultiClusterIngress(Feature):
+class MultiClusterIngress(_MultiClusterFeature):
     """MultiClusterIngress and MultiClusterService on `config_cluster`; with its Gateway API, multi-cluster Gateways."""
 
     source = SOURCES["multiClusterIngress"]
@@ -88,6 +106,7 @@ class MultiClusterIngress(Feature):
         ownership: Managed | None = None,
         wait_for_crds: bool = True,
         crd_timeout: str = CRD_TIMEOUT,
+        delete_timeout: str = DELETE_TIMEOUT,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__(
@@ -109,7 +128,7 @@ class MultiClusterIngress(Feature):
             {"spec": {"multiclusteringress": {"configMembership": membership}}},
             after=[*config_cluster.ready, *gateways, *_earlier(fleet)],
         )
-        self._expect_kinds(config_cluster, after=[self.resource])
+        self._serve_objects(delete_timeout)
         self.register_outputs({})
 
     def _allow_gateways(self) -> list[pulumi.Resource]:

@@ -90,9 +90,11 @@ class Service(provider_pb2_grpc.ResourceProviderServicer):
     async def _run(self, urn: str, work: Callable[[Report], Coroutine[Any, Any, T]], context: Context) -> T:
         """Run `work` with its progress on the resource's row, until it ends or the user interrupts."""
 
+        reports: list[Any] = []
+
         def report(text: str) -> None:
             status = engine_pb2.LogRequest(severity=engine_pb2.INFO, message=printable(text), urn=urn, ephemeral=True)
-            self._engine.Log(status)
+            reports[:] = [self._engine.Log(status)]
 
         task = asyncio.create_task(work(report))
         self._running.add(task)
@@ -100,7 +102,13 @@ class Service(provider_pb2_grpc.ResourceProviderServicer):
         if self._cancelled:
             task.cancel()
         try:
-            return await task
+            result = await task
+            if reports:
+                # The row keeps its last status, which would still say what the wait lacked.
+                await reports[0]
+                report("done")
+                await reports[0]
+            return result
         except WaitFailed as error:
             await context.abort(grpc.StatusCode.UNKNOWN, printable(str(error)))
             raise

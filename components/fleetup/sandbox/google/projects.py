@@ -1,7 +1,7 @@
 """Services, service agents, service accounts and project IAM."""
 
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 from fleetup.sandbox.google.cloud import Cloud, Refusal, Resource, project_number
 from fleetup.sandbox.google.properties import Properties, known_text
@@ -73,8 +73,8 @@ class ServiceAccount(Rules):
 class IamMember(Rules):
     token = "gcp:projects/iAMMember:IAMMember"
     id_format = "{project}/{role}/{member}"
-    required = ("project", "role", "member")
-    replaced_by = ("role", "member", "condition")
+    required: ClassVar[tuple[str, ...]] = ("project", "role", "member")
+    replaced_by: ClassVar[tuple[str, ...]] = ("role", "member", "condition")
     computed = ("etag",)
     name_input = None
     from_provider = ()

@@ -88,6 +88,10 @@ class Google:
     def __init__(self, planes: ControlPlanes, crd_delay: float | None = DEFAULT_CRD_DELAY) -> None:
         self.crd_delay = crd_delay
         """Seconds until a missing CRD is installed, or None for never. A change applies to CRDs still missing."""
+        self.cleanup_delay = 0.0
+        """Seconds for which a multi-cluster feature still refuses deletion, from the first try with no objects left."""
+        self._cleaning: dict[str, float] = {}
+        self._endpoints: dict[str, Endpoints] = {}
         self.events: list[Event] = []
         self.cloud = Cloud()
         self._planes = planes
@@ -147,6 +151,8 @@ class Google:
             if not (old := self.read(id)):
                 raise Refusal(404, f"Resource '{id}' was not found")
             resource = self._write(rules_for(token), name, inputs, old)
+            if id in self._endpoints:
+                resource = self._publish(resource)
         self.record("update", token, name, id)
         return resource
 
@@ -164,7 +170,7 @@ class Google:
             for other in self.resources():
                 if id in rules_for(other.type).uses(other.inputs):
                     raise Refusal(400, f"The resource '{id}' is already being used by '{other.id}'")
-            if resource.type == hub.Feature.token and self._has_objects(resource):
+            if resource.type == hub.Feature.token and (self._has_objects(resource) or self._is_cleaning(resource)):
                 raise Refusal(400, "Feature has associated resources that should be cleaned up before deletion")
             self._remove(resource)
         if resource.type == CLUSTER:
@@ -200,6 +206,7 @@ class Google:
 
     def _remove(self, resource: Resource) -> None:
         self.cloud.resources.pop(resource.id, None)
+        self._cleaning.pop(resource.id, None)
         rules_for(resource.type).deleted(self.cloud, resource)
         for other in self.resources():
             if resource.id in rules_for(other.type).owners(other.inputs):
@@ -213,6 +220,11 @@ class Google:
             with self._lock:
                 self._remove(cluster)
             raise
+        self._endpoints[cluster.id] = endpoints
+        return self._publish(cluster)
+
+    def _publish(self, cluster: Resource) -> Resource:
+        endpoints = self._endpoints[cluster.id]
         has_ip = get(cluster.inputs, "controlPlaneEndpointsConfig.ipEndpointsConfig.enabled") is not False
         values = {
             "endpoint": endpoints.ip if has_ip else endpoints.dns,
@@ -223,6 +235,10 @@ class Google:
         with self._lock:
             self.cloud.resources[cluster.id] = replace(cluster, outputs=put(cluster.outputs, values))
             return self.cloud.resources[cluster.id]
+
+    def _is_cleaning(self, feature: Resource) -> bool:
+        since = self._cleaning.setdefault(feature.id, time.monotonic())
+        return feature.inputs["name"] in rollout.BLOCKING_OBJECTS and time.monotonic() < since + self.cleanup_delay
 
     def _has_objects(self, feature: Resource) -> bool:
         name = feature.inputs["name"]
