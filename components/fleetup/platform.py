@@ -67,14 +67,13 @@ class Platform(pulumi.ComponentResource):
         self.addresses = {
             key: Address(key, address, apis=self.apis, opts=child) for key, address in stack.spec.addresses.items()
         }
-        self.workloads = self._declare_workloads(stack)
+        self.workloads = self._declare_workloads(stack, protect=opts.protect if opts else None)
         self.values = self.workloads.values
         self.iap = {key: self._declare_iap(key, self.clusters[cluster]) for key, cluster in stack.iap_clusters.items()}
-        last = [self.workloads, *self.features.values(), *self.addresses.values(), *self.iap.values()]
-        DeletionGuard("protection", clusters=self.clusters.values(), after=last, parent=self)
+        self._declare_guards()
         self.register_outputs({})
 
-    def _declare_workloads(self, stack: Stack) -> Workloads:
+    def _declare_workloads(self, stack: Stack, *, protect: bool | None) -> Workloads:
         # The only plain values among these are the stack file's `secure:` ones.
         late: dict[str, pulumi.Input[Any]] = {
             name: pulumi.Output.secret(value) if isinstance(value, str | int | float) else value
@@ -91,7 +90,15 @@ class Platform(pulumi.ComponentResource):
         )
         with refusing():
             refuse(planned.problems)
-        return Workloads("workloads", planned, around, pulumi.ResourceOptions(parent=self))
+        return Workloads("workloads", planned, around, pulumi.ResourceOptions(parent=self, protect=protect))
+
+    def _declare_guards(self) -> None:
+        """One stops a `destroy`, and each of the others the removal of its cluster."""
+        last = [self.workloads, *self.features.values(), *self.addresses.values(), *self.iap.values()]
+        DeletionGuard("protection", clusters=self.clusters.values(), after=last, parent=self)
+        for key, cluster in self.clusters.items():
+            on_it = [resource for resources in cluster.access.declared.values() for resource in resources]
+            DeletionGuard(f"protection/{key}", clusters=[cluster], after=on_it, parent=self)
 
     def _declare_iap(self, key: str, cluster: Cluster) -> Iap:
         return Iap(

@@ -77,7 +77,7 @@ def load_targets(text: str) -> list[Target]:
 def parse_object(text: str) -> tuple[Kind, str]:
     """Read `KIND[.GROUP]/NAME`."""
     kind, _, name = text.rpartition("/")
-    if not kind or not name.strip("."):
+    if not re.fullmatch(r"[^/]+(/v[0-9][a-z0-9]*)?", kind) or not name.strip("."):
         raise ValueError(f'"{text}" is not an object; write KIND/NAME or KIND.GROUP/NAME, as in Ingress/web')
     return Kind.parse(kind), name
 

@@ -5,7 +5,7 @@ import json
 import pulumi
 import pytest
 
-from fleetup import InvalidInput, Platform, testing
+from fleetup import ClusterAccess, InvalidInput, Manifests, Platform, testing
 from fleetup.planning.stack import inspect_stack
 from fleetup.spec.config import StackConfig
 from fleetup.testing import UNKNOWN, Secret
@@ -125,13 +125,36 @@ def test_ready_is_one_wait_for_an_entry_and_a_gateway_waits_for_its_class(deploy
 def test_iap_bindings_are_in_the_first_preview_one_for_each_backend_and_member(deploy):
     objects = [service("a"), service("b"), backend_config(), ingress("web", {"a": 8080, "b": "http"})]
     graph = deploy(objects, iap=IAP, options={"preview": True})
-    names = [f"admin/{each}:8080/roles/iap.httpsResourceAccessor/group:ops@example.com" for each in "ab"]
+    names = [f"east/Service/default/{each}:8080/roles/iap.httpsResourceAccessor/group:ops@example.com" for each in "ab"]
     assert [(each.name, each.inputs["webBackendService"]) for each in graph.of_type(BINDING)] == [
         (name, UNKNOWN) for name in names
     ]
     binding = graph.one(BINDING, names[0])
     assert graph.comes_after(binding, graph.one("kubernetes:networking.k8s.io/v1:Ingress"))
     assert graph.comes_after(binding, graph.one(name="project/iap.googleapis.com"))
+
+
+def test_a_binding_is_named_for_what_it_grants_and_granted_once(deploy):
+    def bindings(*keys):
+        graph = deploy([ingress("web", {"a": 80})], iap=dict.fromkeys(keys, IAP["admin"]))
+        return [each.urn for each in graph.of_type(BINDING)]
+
+    [binding] = bindings("old")
+    assert bindings("new", "other") == [binding]
+
+
+def test_a_number_becomes_text_where_kubernetes_takes_only_text(deploy):
+    data = {"known": "${fleetup.vars.n}", "late": "${fleetup.values.vip}"}
+    options = {"values": {"vip": 30080}}
+    graph = deploy([obj("v1", "ConfigMap", "c", data=data)], vars={"n": 3}, values=VIP, options=options)
+    assert graph.one("kubernetes:core/v1:ConfigMap").inputs["data"] == {"known": "3", "late": "30080"}
+
+
+def test_an_object_keeps_its_urn_when_it_moves_from_the_stack_file_to_python(deploy):
+    objects = [obj("v1", "ConfigMap", "c", "shop")]
+    alone = testing.run(lambda: Manifests("m", access=ClusterAccess("east", kubeconfig="path"), objects=objects))
+    urns = [{each.urn for each in graph if each.type.startswith("kubernetes:")} for graph in (alone, deploy(objects))]
+    assert urns[0] == urns[1] != set()
 
 
 def test_a_regional_ingress_gets_regional_bindings(deploy):
@@ -164,6 +187,9 @@ LAUGHS = {"v0": "x" * 10} | {f"v{n + 1}": f"${{fleetup.vars.v{n}}}" * 10 for n i
         ([service("lb", clusterIP="${fleetup.values.vip}")], {"values": VIP}, "it is a circle: .*values/vip"),
         ([service("lb")], {"values": VIP, "clusters": {"east": EAST, "west": WEST}}, "vip.cluster: is required"),
         ([holder()], {"values": {"v": {"object": "web", "path": "$["}}}, "(?s)not a JSONPath.*not an object"),
+        ([holder()], {"vars": {"tag": 1.3}}, "fleetup:vars.tag: must be in quotes"),
+        ([holder()], {"values": {"v": {"object": "Holder/shop/h", "path": "$.a"}}}, "not an object"),
+        ([service("lb")], {"entry": {"namespace": "shop"}, "values": VIP}, "vip.namespace: is required.* shop"),
         ([holder()], {"addresses": {"web": {"certificate": True}}}, "needs a DNS name"),
         ([holder()], {"addresses": {"mci-web": {}}}, "cannot name an address"),
         ([holder()], {"iap": IAP}, "list them in `backends`"),

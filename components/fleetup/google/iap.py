@@ -1,6 +1,7 @@
 """Access through Identity-Aware Proxy to the backends that GKE makes for an Ingress."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pulumi
 import pulumi_gcp as gcp
@@ -16,6 +17,8 @@ from fleetup.spec.iap import IapSpec
 from fleetup.spec.waits import OBJECT_TIMEOUT
 
 ROLE = "roles/iap.httpsResourceAccessor"
+_granted: WeakKeyDictionary[ClusterAccess, set[str]] = WeakKeyDictionary()
+"""Two entries may grant the same thing."""
 
 
 class Iap(pulumi.ComponentResource):
@@ -49,18 +52,28 @@ class Iap(pulumi.ComponentResource):
 
         first = pulumi.ResourceOptions(parent=self, depends_on=opts.depends_on if opts else None)
         then = pulumi.ResourceOptions(parent=self, depends_on=apis.enable("iap"))
-        names = []
+        names, granted = [], _granted.setdefault(access, set())
         # A wait for each backend, so that adding one leaves the others' bindings alone in the preview.
         for target in covered.targets:
-            found = [makers(each, steps) for each in (target, service_of(target))]
+            service = service_of(target)
+            found = [makers(each, steps) for each in (target, service)]
             watched = [step for each in found for step in (*each.sure, *each.likely)]
-            prefix = f"{name}/{target.backend}"
             wait = TargetWait(
-                f"{access.name}/iap/{prefix}", [target], access=access, watched=watched, timeout=timeout, opts=first
+                f"{access.name}/iap/{name}/{target.backend}",
+                [target],
+                access=access,
+                watched=watched,
+                timeout=timeout,
+                opts=first,
             )
             names.append(wait.value)
             for member in sorted(set(spec.members)):
-                binding = f"{prefix}/{ROLE}/{member}"
+                # Not for the entry: Google keeps one binding, and deleting it under an old name would revoke it.
+                place = f"{access.name}/{service.kind.name}/{service.namespace}/{target.backend}"
+                binding = f"{place}/{f'{spec.name}/' if is_regional else ''}{ROLE}/{member}"
+                if binding in granted:
+                    continue
+                granted.add(binding)
                 common: dict[str, Any] = {"project": apis.project, "role": ROLE, "member": member, "opts": then}
                 if is_regional:
                     gcp.iap.WebRegionBackendServiceIamMember(

@@ -39,6 +39,10 @@ class ClusterAccess(pulumi.ComponentResource):
         """What the program has put on this cluster so far. Later components derive their order from it."""
         self.sent: dict[Step, object] = {}
         """The body of each of those objects and releases, so that a wait can tell when one changes."""
+        self.contents = pulumi.ComponentResource("fleetup:kubernetes:Contents", name)
+        """The parent of all its objects and releases, whoever declares them. A parent's type is part of a URN, and an
+        object that moved to another URN would be applied under the new one and then deleted under the old."""
+        self.contents.register_outputs({})
         self.facts = {"name": name}
         """For `${fleetup.cluster.FACT}`."""
         self._cluster = cluster

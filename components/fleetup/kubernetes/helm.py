@@ -43,5 +43,5 @@ def declare_release(
         values=guarded(values),
         allow_null_values=True,  # as in Helm, null removes one of the chart's defaults
         timeout=parse_duration(spec.timeout),
-        opts=opts.merge(pulumi.ResourceOptions(provider=access.provider)),
+        opts=opts.merge(pulumi.ResourceOptions(parent=access.contents, provider=access.provider)),
     )

@@ -35,24 +35,25 @@ def declare_object(
     access.sent[step] = sent = {**written, **hidden, "metadata": metadata}
     body = {**sent, "metadata": access.tied(metadata)}
     own = pulumi.ResourceOptions(
+        parent=access.contents,
         provider=access.provider,
         version=_SDK_VERSION,
-        aliases=_aliases(step, access),
+        aliases=_aliases(step),
         additional_secret_outputs=secrets,
     )
     return pulumi.CustomResource(_token(kind), step.name, body, opts.merge(own))
 
 
-def declare_namespace(step: NamespaceStep, access: ClusterAccess, declarer: pulumi.Resource) -> pulumi.CustomResource:
+def declare_namespace(step: NamespaceStep, access: ClusterAccess) -> pulumi.CustomResource:
     """A patch creates what is absent and takes over nothing."""
     body = {"apiVersion": "v1", "kind": "Namespace", "metadata": access.tied({"name": step.namespace})}
     opts = pulumi.ResourceOptions(
-        parent=access,
+        parent=access.contents,
         provider=access.provider,
         version=_SDK_VERSION,
         retain_on_delete=True,
         # If its manifest is removed while it is still in use, deleting it would take everything in it.
-        aliases=[pulumi.Alias(type_=_token(NAMESPACE), parent=declarer)],
+        aliases=[pulumi.Alias(type_=_token(NAMESPACE))],
     )
     return pulumi.CustomResource(_NAMESPACE_PATCH, step.name, body, opts)
 
@@ -61,10 +62,10 @@ def _token(kind: Kind, version: str = "") -> str:
     return f"kubernetes:{kind.group or 'core'}/{version or kind.version}:{kind.name}"
 
 
-def _aliases(step: ObjectStep, access: ClusterAccess) -> list[pulumi.Alias]:
+def _aliases(step: ObjectStep) -> list[pulumi.Alias]:
     kind = step.manifest.kind
     if kind == NAMESPACE:
-        return [pulumi.Alias(type_=_NAMESPACE_PATCH, parent=access)]
+        return [pulumi.Alias(type_=_NAMESPACE_PATCH)]
     versions = {*step.versions, *_USUAL_VERSIONS} - {kind.version} if kind.group else ()
     aliases = [pulumi.Alias(type_=_token(kind, each)) for each in sorted(versions)]
     if step.other_namespace is not None:

@@ -58,7 +58,11 @@ class Workloads(pulumi.ComponentResource):
         self.values: dict[str, pulumi.Output[Any]] = {}
         self._prefix, self._around, self._late = name, around, dict(around.late)
         # A component's own `depends_on` does not reach its children, so it would not order their deletion.
-        inherited = pulumi.ResourceOptions(parent=self, depends_on=opts.depends_on if opts else None)
+        # The other options reach only children, which objects and releases are not.
+        given = opts or pulumi.ResourceOptions()
+        inherited = pulumi.ResourceOptions(
+            parent=self, depends_on=given.depends_on, protect=given.protect, retain_on_delete=given.retain_on_delete
+        )
         for step in plan.steps:
             after = [resource for first in step.after for resource in around.resources_of(first)]
             resource = self._declare(step, inherited.merge(pulumi.ResourceOptions(depends_on=after)))
@@ -68,7 +72,10 @@ class Workloads(pulumi.ComponentResource):
         self.register_outputs({})
 
     def _declare_exits(self, plan: Plan) -> None:
-        """Each follows all of a cluster's steps, so it is deleted first and can tell of a cluster that is gone."""
+        """Each follows all of a cluster's steps, so it is deleted first and can tell of a cluster that is gone.
+
+        Through it, whatever depends on this component comes after its objects too.
+        """
         followed = {first for step in plan.steps for first in step.after if first.cluster == step.cluster}
         last: dict[str, list[pulumi.Resource]] = {}
         for step in plan.steps:
@@ -87,7 +94,7 @@ class Workloads(pulumi.ComponentResource):
                 opts = opts.merge(pulumi.ResourceOptions(custom_timeouts=timeouts))
                 return declare_object(step, self._filled(step, manifest.body), access, opts)
             case NamespaceStep():
-                return declare_namespace(step, access, self)
+                return declare_namespace(step, access)
             case ReleaseStep():
                 return declare_release(step, self._filled(step, step.values), access, opts)
             case WaitStep():

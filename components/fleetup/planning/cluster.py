@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from fleetup import lookup
 from fleetup.kinds import Kind
 from fleetup.manifests.objects import Manifest
 from fleetup.planning import builtin
@@ -68,7 +69,7 @@ class ClusterPlan:
             if any(map(is_multi_cluster_gateway, _objects(step))):
                 step.follow(*(each for each in self.suppliers.sources if each.source.name == "multiClusterIngress"))
             for kind, sample in _custom_kinds(step):
-                wait = self._wait_for(kind)
+                wait = self._wait_for(kind, step)
                 step.follow(wait)
                 if sample and kind not in wait.samples:
                     wait.samples[kind] = _known_part(sample)
@@ -83,9 +84,12 @@ class ClusterPlan:
         for step in self.steps:
             if isinstance(step, ReleaseStep):
                 yield step, config
+        guards = [(step, groups) for step in self._named.values() if (groups := _guarded_groups(step))]
         for wait in self._waits.values():
-            if not wait.after:
+            if not all(map(self.suppliers.of, wait.kinds)):
                 yield wait, list(self.suppliers.unread)
+            # A dry run passes while the webhook is not registered yet.
+            yield wait, [step for step, groups in guards if any(kind.group in groups for kind in wait.kinds)]
             # A dry run reaches no webhook while its namespace is absent.
             homes = (NamespaceStep(self.name, each["metadata"]["namespace"]).name for each in wait.samples.values())
             yield wait, [self._named[name] for name in homes if name in self._named]
@@ -96,14 +100,17 @@ class ClusterPlan:
             self.steps.append(implicit)
         return self._named[implicit.name]
 
-    def _wait_for(self, kind: Kind) -> WaitStep:
+    def _wait_for(self, kind: Kind, user: Step) -> WaitStep:
         suppliers = self.suppliers.of(kind)
         wait = _wait(self.name, kind, suppliers)
+        if user.asked and isinstance(user, ObjectStep | ReleaseStep):
+            # What it is `after` may bring the kind or its webhook, or itself use the shared wait.
+            wait.label += f"/{'manifests' if isinstance(user, ObjectStep) else 'release'}/{user.entry.key}"
         if self._waits.setdefault(wait.label, wait) is wait:
             self.steps.append(wait)
         wait = self._waits[wait.label]
         wait.kinds.add(kind)
-        wait.follow(*suppliers)
+        wait.follow(*suppliers, *user.asked)
         return wait
 
 
@@ -112,6 +119,18 @@ def _objects(step: Step) -> Iterator[Manifest]:
         yield from step.entry.installs
     elif isinstance(step, ObjectStep):
         yield step.manifest
+
+
+def _guarded_groups(step: Step) -> set[str]:
+    return {
+        group
+        for manifest in _objects(step)
+        if manifest.kind.group == "admissionregistration.k8s.io"
+        for webhook in lookup.items(manifest.body, "webhooks")
+        for rule in lookup.items(webhook, "rules")
+        for group in lookup.items(rule, "apiGroups")
+        if isinstance(group, str)
+    }
 
 
 def _namespaces(step: Step) -> list[str]:

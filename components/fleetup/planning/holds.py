@@ -8,8 +8,8 @@ from fleetup.planning import builtin
 from fleetup.planning.cluster import ClusterPlan
 from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry, ValueEntry
 from fleetup.planning.steps import NAMESPACE, MilestoneStep, ObjectStep, OutsideStep, Step, TargetStep
-from fleetup.planning.watching import home, makers
-from fleetup.problems import Problem, collecting, suggest
+from fleetup.planning.watching import home, is_target, makers
+from fleetup.problems import Problem, collecting, refuse, suggest
 from fleetup.targets import Target
 
 _GATEWAY = Kind("Gateway", "gateway.networking.k8s.io")
@@ -65,13 +65,15 @@ class Holds:
                     for step in steps:
                         # A namespace comes first whatever its entry follows, because that may well live in it.
                         if not (isinstance(step, ObjectStep) and step.manifest.kind == NAMESPACE):
-                            step.follow(*fixed, *ends)
+                            step.asked += [*fixed, *ends]
+                            step.follow(*step.asked)
 
     def add_values(self, entries: Sequence[ValueEntry]) -> None:
         givers: dict[str, Step] = dict(self._outside)
         known = {name: cluster.all_steps for name, cluster in self._clusters.items()}
         for entry in entries:
             with collecting(self._problems):
+                _refuse_forgotten_namespace(entry, known)
                 cluster = home(entry.spec.target, entry.spec.cluster, known, entry.where)
                 givers[f"values.{entry.key}"] = self._watch(cluster, f"values/{entry.key}", entry.spec.target)
         for cluster_plan in self._clusters.values():
@@ -104,6 +106,17 @@ class Holds:
         end.follow(*self._steps_of[entry][end.cluster])
         self._clusters[end.cluster].steps.append(end)
         self._ends[entry, end.cluster] = end
+
+
+def _refuse_forgotten_namespace(entry: ValueEntry, clusters: Mapping[str, list[Step]]) -> None:
+    if "namespace" in entry.spec.model_fields_set:
+        return
+    target = entry.spec.target
+    objects = (step for steps in clusters.values() for step in steps if isinstance(step, ObjectStep))
+    homes = {step.namespace for step in objects if is_target(target, step.manifest, "")}
+    if homes and not homes & {"", target.namespace}:
+        message = f"is required: this stack's {entry.spec.object} is in {', '.join(sorted(homes))}"
+        refuse([Problem(f"{entry.where}.namespace", message)])
 
 
 def _settles_later(step: ObjectStep) -> bool:

@@ -1,6 +1,6 @@
 """Which clusters get an object, and which objects can never work where they are sent."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from fleetup import lookup
 from fleetup.kinds import Kind
@@ -17,14 +17,30 @@ _GOOGLE_ONLY = (_INGRESS, SOURCES["multiClusterServices"])
 _GATEWAY_GROUP = "gateway.networking.k8s.io"
 
 
-def place(manifest: Manifest, entry: ManifestEntry, clusters: Mapping[str, Suppliers], *, complete: bool) -> list[str]:
-    """The clusters that get `manifest`. `complete` says that `clusters` shows every feature of the fleet."""
+def place(
+    manifest: Manifest,
+    entry: ManifestEntry,
+    clusters: Mapping[str, Suppliers],
+    *,
+    fleet_gateways: Collection[tuple[str, str]],
+    complete: bool,
+) -> list[str]:
+    """The clusters that get `manifest`.
+
+    `fleet_gateways` has the namespace and name of each multi-cluster Gateway. `complete` says that `clusters` shows
+    every feature of the fleet.
+    """
     if remedy := builtin.slip(manifest.kind):
         raise _refused(manifest, f"{manifest.kind.api_version} has no kind {manifest.kind.name}; {remedy}")
     asked = [name for name in entry.clusters or clusters if name in clusters]
     if builtin.is_builtin(manifest.kind):
         return asked
-    needed = _INGRESS.kinds[0] if is_multi_cluster_gateway(manifest) else manifest.kind
+    parents = [
+        (lookup.text(parent, "namespace") or manifest.namespace or entry.namespace, lookup.text(parent, "name"))
+        for parent in lookup.items(manifest.body, "spec", "parentRefs")
+    ]
+    is_fleet_route = bool(parents) and all(parent in fleet_gateways for parent in parents)
+    needed = _INGRESS.kinds[0] if is_fleet_route or is_multi_cluster_gateway(manifest) else manifest.kind
     able = [name for name, suppliers in clusters.items() if suppliers.of(needed)]
     if needed != manifest.kind and not able:
         needed = manifest.kind  # another stack may own the ingress feature

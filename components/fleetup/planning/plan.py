@@ -12,7 +12,7 @@ from fleetup.planning.definitions import Scopes, definitions
 from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry, ValueEntry
 from fleetup.planning.holds import Holds
 from fleetup.planning.order import add_unless_circular, in_order
-from fleetup.planning.placement import place
+from fleetup.planning.placement import is_multi_cluster_gateway, place
 from fleetup.planning.references import Variables
 from fleetup.planning.steps import ObjectStep, OutsideStep, ReleaseStep, Step
 from fleetup.problems import Problem, collecting, suggest
@@ -83,10 +83,16 @@ class _Placer:
         objects = [(each, e) for e in self.steps_of if isinstance(e, ManifestEntry) for each in e.objects]
         # Where a definition goes decides where the objects of its kind can go.
         objects.sort(key=lambda pair: (not any(definitions(pair[:1])), not builtin.is_builtin(pair[0].kind)))
+        gateways = {
+            (each.namespace or entry.namespace, each.name)
+            for each, entry in objects
+            if each.kind.name == "Gateway" and is_multi_cluster_gateway(each)
+        }
         for written, entry in objects:
             with collecting(self.problems):
                 typical = self._variables.on(next(iter(suppliers), "")).in_manifest(written)
-                for cluster in dict.fromkeys(place(typical, entry, suppliers, complete=complete)):
+                places = place(typical, entry, suppliers, fleet_gateways=gateways, complete=complete)
+                for cluster in dict.fromkeys(places):
                     substitution = self._variables.on(cluster)
                     manifest = written if typical is written else substitution.in_manifest(written)
                     self._add(entry, _object_step(cluster, entry, manifest, scopes), substitution.used)

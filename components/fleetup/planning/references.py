@@ -75,7 +75,7 @@ class Substitution:
         def walk(value: Any, path: FieldPath) -> Any:
             if isinstance(value, str):
                 try:
-                    return self._text(value, ())
+                    return _as_text(self._text(value, ())) if _holds_text(path) else self._text(value, ())
                 except ValueError as error:
                     problems.append(Problem(where(path), str(error)))
             elif isinstance(value, Mapping):
@@ -136,6 +136,20 @@ def split_vars(given: Mapping[str, Any], secret: Collection[str] = ()) -> tuple[
         is_plain = isinstance(value, str | int | float) and name not in secret
         (known if is_plain else late)[f"vars.{name}"] = value
     return known, late
+
+
+def _holds_text(path: FieldPath) -> bool:
+    """Where Kubernetes takes only text, so that a lone reference to a number must not keep its type."""
+    match path:
+        case (
+            ("data" | "stringData", _) | (*_, "annotations" | "labels" | "matchLabels", _) | (*_, "env", int(), "value")
+        ):
+            return True
+    return False
+
+
+def _as_text(value: Any) -> Late | str:
+    return Late((*value.parts, "")) if isinstance(value, Late) else as_text(value)
 
 
 def _has_reference(value: object) -> bool:

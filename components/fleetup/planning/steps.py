@@ -23,6 +23,8 @@ class Step:
     cluster: str
     after: "dict[Step, None]" = field(default_factory=dict, init=False, repr=False)
     """An ordered set, so that every run gives the same plan."""
+    asked: "list[Step]" = field(default_factory=list, init=False, repr=False)
+    """Those of `after` that its entry's own `after` names."""
     uses: set[str] = field(default_factory=set, init=False, repr=False)
     """The names that it refers to, as in `values.vip`."""
 

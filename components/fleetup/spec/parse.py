@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import getitem
 from typing import Any, Generic, TypeVar
 
@@ -52,7 +52,7 @@ def parse(spec_type: type[S], settings: Mapping[str, Any]) -> Parsed[S]:
         try:
             return Parsed(spec_type.model_validate(usable, by_name=False), problems, set_aside)
         except ValidationError as failure:
-            errors, schema = failure.errors(), spec_type.model_json_schema()
+            errors, schema = failure.errors(), _schema_of(spec_type)
         misspelt = {
             error["loc"]: meant
             for error in errors
@@ -78,6 +78,11 @@ def parse(spec_type: type[S], settings: Mapping[str, Any]) -> Parsed[S]:
                     holder.setdefault(misspelt[location], value)
                 else:
                     set_aside.append(location)
+
+
+@cache
+def _schema_of(spec_type: type[Spec]) -> Mapping[str, Any]:
+    return spec_type.model_json_schema()
 
 
 def _reach(value: Any, location: Location) -> Location:

@@ -5,7 +5,7 @@ from fleetup.spec.base import Key
 from fleetup.spec.crds import CrdSource
 from fleetup.spec.iap import IapSpec
 from fleetup.spec.infrastructure import InfrastructureSpec
-from fleetup.spec.values import Scalar, ValueSpec, VariableName
+from fleetup.spec.values import ValueSpec, Variable, VariableName
 from fleetup.spec.waits import WaitsSpec
 from fleetup.spec.workloads import ManifestEntries, Releases
 
@@ -19,7 +19,7 @@ class StackSpec(InfrastructureSpec):
     """Kubernetes objects of any kind, by a name of your choice."""
     crds: list[CrdSource] = []
     """CRDs to check objects against: files, folders, https URLs or inline YAML. They are never applied."""
-    vars: dict[VariableName, Scalar] = {}
+    vars: dict[VariableName, Variable] = {}
     """For `${fleetup.vars.NAME}` in manifests and Helm values. A `secure:` one stays secret."""
     addresses: dict[VariableName, AddressSpec] = {}
     """Global addresses, for `${fleetup.addresses.NAME.ip}`, `.name` and `.certificate`."""

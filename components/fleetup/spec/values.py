@@ -19,7 +19,16 @@ def _scalar(value: Any) -> Any:
 
 
 Scalar = Annotated[Any, AfterValidator(_scalar), WithJsonSchema({"type": ["string", "number", "boolean"]})]
-"""From Python, a variable may be an `Output` too."""
+
+
+def _exact(value: Any) -> Any:
+    if isinstance(value, float):
+        raise ValueError('must be in quotes, as in "1.30": YAML reads a bare 1.30 as the number 1.3')
+    return value
+
+
+Variable = Annotated[Scalar, AfterValidator(_exact), WithJsonSchema({"type": ["string", "integer", "boolean"]})]
+"""From Python, it may be an `Output` too."""
 _Path = Annotated[str, AfterValidator(lambda path: compile_path(path) and path)]
 _Object = Annotated[str, AfterValidator(lambda text: parse_object(text) and text)]
 

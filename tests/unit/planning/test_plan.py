@@ -180,6 +180,35 @@ def test_an_object_goes_wherever_it_can_work(planned, manifest, clusters):
     assert result.names(ReleaseStep) == ["west/default/op"]
 
 
+def test_a_route_goes_where_its_multi_cluster_gateway_goes(planned):
+    route = obj("gateway.networking.k8s.io/v1", "HTTPRoute", "r", spec={"parentRefs": [{"name": "g"}]})
+    clusters = {"east": EAST, "north": {"location": "europe-north1"}}
+    result = planned([route, gateway("gke-l7-gxlb-mc")], clusters=clusters, features=INGRESS)
+    assert [name.split("/")[0] for name in result.names()] == ["east", "east"]
+
+
+def test_an_entry_with_after_has_a_wait_of_its_own_behind_what_it_follows(planned):
+    result = planned(
+        [crd("Gadget", "example.com"), obj("example.com/v1", "Gadget", "g")],
+        entry={"after": ["first"]},
+        files={"first.yaml": [crd("Widget", "example.com"), WIDGET]},
+        manifests={"first": {"files": ["first.yaml"]}},
+    )
+    assert result.waits() == {
+        ("east", "crds/example.com"): ["Widget.example.com/v1"],
+        ("east", "crds/example.com/manifests/app"): ["Gadget.example.com/v1"],
+    }
+
+
+def test_a_custom_resource_follows_the_webhook_that_guards_its_group(planned):
+    webhooks = [{"rules": [{"apiGroups": ["example.com"]}]}]
+    guard = obj("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "v", webhooks=webhooks)
+    result = planned([WIDGET, obj("other.io/v1", "Thing", "t"), guard])
+    name = "east/admissionregistration.k8s.io/ValidatingWebhookConfiguration//v"
+    assert result.follows("east/example.com/Widget/default/w", name)
+    assert not result.follows("east/other.io/Thing/default/t", name)
+
+
 def test_the_same_object_in_two_entries_is_one_object(planned):
     result = planned([obj("v1", "Namespace", "shop")], manifests={"again": {"files": ["app.yaml"]}})
     assert result.names() == ["east/core/Namespace//shop"]
