@@ -116,6 +116,7 @@ def test_a_wait_that_runs_out_says_why_and_the_next_up_resumes(tmp_path):
                 MCS,
                 "east/workloads",
                 "protection",
+                "protection/east",
             }
         }
 

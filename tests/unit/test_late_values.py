@@ -157,6 +157,14 @@ def test_an_object_keeps_its_urn_when_it_moves_from_the_stack_file_to_python(dep
     assert urns[0] == urns[1] != set()
 
 
+def test_a_protected_clusters_guard_is_deleted_before_its_objects(deploy):
+    graph = deploy([holder()], clusters={"east": {"location": "us-east1"}, "west": WEST})
+    guards = {each.name: each for each in graph.of_type("fleetup:google:DeletionGuard")}
+    assert {name for name, each in guards.items() if each.protect} == {"protection", "protection/east"}
+    for name in ("protection", "protection/east"):
+        assert graph.comes_after(guards[name], graph.one(name="east/example.com/Holder/default/h"))
+
+
 def test_a_regional_ingress_gets_regional_bindings(deploy):
     graph = deploy([ingress("web", {"a": 80}, "gce-internal")], iap=IAP)
     binding = graph.one("gcp:iap/webRegionBackendServiceIamMember:WebRegionBackendServiceIamMember")

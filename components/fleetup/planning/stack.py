@@ -61,6 +61,7 @@ def inspect_stack(config: StackConfig, root: Path, more_vars: Mapping[str, Any] 
         spec = parsed.spec.model_copy(update={"vars": {**parsed.spec.vars, **(more_vars or {})}})
         found = inspect_spec(spec, config.project, root, secrets=config.secrets, complete=not problems)
         found.problems = [*problems, *(each for each in found.problems if not parsed.is_echo(each))]
+        found.warnings += config.removals
         return found
     return Inspection(problems)
 

@@ -56,6 +56,17 @@ class StackConfig:
         settings = {key.removeprefix(PREFIX): value for key, value in config.items() if key.startswith(PREFIX)}
         return cls(str(config.get(PROJECT) or ""), settings, frozenset(secrets))
 
+    @property
+    def removals(self) -> list[Problem]:
+        """Commenting out an entry's last setting leaves a null too, so each is said aloud."""
+        return [
+            Problem(f"{PREFIX}{section}.{key}", "has no value, so it removes the shared entry; write {} to keep that")
+            for section, entries in self.settings.items()
+            if self.settings.get("extends") and section != "vars" and isinstance(entries, Mapping)
+            for key, value in entries.items()
+            if value is None
+        ]
+
     def extended(self, root: Path) -> tuple[dict[str, Any], list[Problem]]:
         """The settings over those of `fleetup:extends`, in order."""
         files = self.settings.get("extends") or []

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import re
 import signal
 import time
 
@@ -11,6 +13,7 @@ import pytest
 from support.engine import Running, sandboxed
 from support.stacks import EAST, crd, new_project, obj
 
+BASE64 = r"[A-Za-z0-9+/]{16,}"
 UP = ("pulumi", "up", "--yes", "--skip-preview")
 pytestmark = pytest.mark.xdist_group("waits")
 
@@ -62,9 +65,10 @@ def test_a_wait_outlasts_expired_tokens_a_restart_throttling_ended_watches_and_a
     stack.kubectl("east", "delete", "apiservice/v1.dead.io")
 
     state = stack.export("--show-secrets")
+    decoded = [base64.b64decode(each[: len(each) // 4 * 4]).decode("latin-1") for each in re.findall(BASE64, state)]
+    assert stack.box.user.tokens()
     for token in stack.box.user.tokens():
-        assert token not in state + up.output
-        assert base64.b64encode(token.encode()).decode() not in state
+        assert token not in "".join([state, up.output, *decoded])
 
 
 def test_a_missing_auth_plugin_and_a_forbidden_user_are_named(stack):
@@ -119,8 +123,10 @@ def test_ctrl_c_leaves_nothing_pending_and_a_kill_is_mended_by_cancel_and_a_reru
 
     up = waiting_for(stack, "stopped.io")
     plugins = plugins_of(up)
-    up.process.send_signal(signal.SIGINT)
-    assert_ended([*plugins, psutil.Process(up.process.pid)])
+    engine = psutil.Process(up.process.pid)
+    assert os.getpgid(engine.pid) == engine.pid
+    os.killpg(engine.pid, signal.SIGINT)  # as a terminal does
+    assert_ended([*plugins, engine])
     assert "interrupted; the next run waits again" in up.finish(ok=False)
     assert not json.loads(stack.export())["deployment"].get("pending_operations")
 

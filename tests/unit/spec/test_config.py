@@ -72,7 +72,9 @@ def test_extends_merges_maps_replaces_lists_and_removes_by_null(tmp_path):
         "clusters": {"west": {"zones": ["us-west1-c"], "labels": {"c": "d"}}},
         "features": {"serviceMesh": None},
     }
-    spec = inspect_stack(StackConfig("acme-prod", own), tmp_path).accept().spec
+    found = inspect_stack(StackConfig("acme-prod", own), tmp_path)
+    assert [each.where for each in found.warnings] == ["fleetup:features.serviceMesh"]
+    spec = found.accept().spec
     assert (spec.clusters["west"].zones, spec.clusters["west"].labels) == (["us-west1-c"], {"a": "b", "c": "d"})
     assert [name for name, _ in spec.features.enabled()] == ["policyController"]
 
