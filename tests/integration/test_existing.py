@@ -68,7 +68,14 @@ def test_an_existing_cluster_keeps_its_global_membership_and_outlives_destroy(tm
 
 
 def test_an_import_names_what_would_rebuild_then_takes_over_and_then_applies(tmp_path):
-    pool = {"name": "pool-1", "import": True, "secureBoot": False}
+    pool = {
+        "name": "pool-1",
+        "import": True,
+        "secureBoot": False,
+        "machineType": "e2-standard-4",
+        "minNodes": 1,
+        "maxNodes": 3,
+    }
     cluster = {
         "location": "us-east1-b",
         "mode": "standard",

@@ -28,6 +28,7 @@ _POOLS = {
         "ignoreChanges": ["nodeConfig.labels"],
     },
     "batch": {
+        "machineType": "g2-standard-24",
         "minNodes": 0,
         "spot": True,
         "localSsds": 2,
@@ -169,7 +170,15 @@ _IMPORTED = {
             "import": True,
             "nodeServiceAccount": NODES,
             "subnet": {"name": "legacy-nodes", "import": True},
-            "nodePools": {"general": {"name": "pool-1", "import": True}},
+            "nodePools": {
+                "general": {
+                    "name": "pool-1",
+                    "import": True,
+                    "machineType": "e2-standard-4",
+                    "minNodes": 1,
+                    "maxNodes": 3,
+                }
+            },
         }
     },
     "features": {"multiClusterServices": {"import": True}},

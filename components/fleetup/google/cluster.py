@@ -148,6 +148,11 @@ class Cluster(pulumi.ComponentResource):
     def _declare_cluster(self, network: Network) -> gcp.container.Cluster:
         spec, apis = self.spec, self.apis
         subnet = network.add_subnet(self.name, region=spec.region, ranges=spec.own_ranges, spec=spec.subnet, user=apis)
+        if spec.private_nodes and network.spec.existing and network.spec.nat is None:
+            pulumi.log.warn(
+                f'"{self.name}" has private nodes in an `existing` network, where the stack makes no Cloud NAT and '
+                "deletes any that it made. Set the network's `nat`: true to have one, or false if none is needed."
+            )
         before = [*apis.enable("container"), *subnet.ready, *self._declare_node_account(network)]
         before += network.allow_health_checks(self.name, region=spec.region, account=self.node_email)
         before += [allow_pulls(self.name, each, self.node_email, parent=self) for each in sorted(set(spec.registries))]
@@ -199,7 +204,9 @@ class Cluster(pulumi.ComponentResource):
         return [self.apis.grant(role, account.member, to=f"{self.name}/nodes", parent=self)]
 
     def _declare_pool(self, key: str, spec: NodePoolSpec) -> gcp.container.NodePool:
-        name = node_pool_name(key, spec, given_account=self.spec.node_service_account)
+        name = node_pool_name(
+            key, spec, given_account=self.spec.node_service_account, default_pods=self.spec.default_pods
+        )
         arguments = {
             "name": name,
             "project": self.apis.project,

@@ -8,7 +8,7 @@ from fleetup.durations import parse_duration
 from fleetup.google.arguments import Arguments, constant, overridden, present
 from fleetup.google.replacing import NODE_POOL, values_at
 from fleetup.spec.names import digest
-from fleetup.spec.node_pools import GpuSpec, NodePoolSpec, UpgradeSpec
+from fleetup.spec.node_pools import DEFAULT_PODS, GpuSpec, NodePoolSpec, UpgradeSpec
 
 SHIELDED = {"enableSecureBoot": True, "enableIntegrityMonitoring": True}
 _DRIVERS = {"default": "DEFAULT", "latest": "LATEST", "none": "INSTALLATION_DISABLED"}
@@ -53,16 +53,21 @@ def node_pool_arguments(spec: NodePoolSpec, *, node_account: pulumi.Input[str]) 
     )
 
 
-def node_pool_name(key: str, spec: NodePoolSpec, *, given_account: str | None = None) -> str:
+def node_pool_name(
+    key: str, spec: NodePoolSpec, *, given_account: str | None = None, default_pods: int = DEFAULT_PODS
+) -> str:
     """The key, with a hash of the arguments that force a new pool, so that the new one can exist beside the old.
 
     Arguments at their defaults stay out of the hash: a new option then renames no deployed pool.
+    `ignoreChanges` has no say in it, or adding an entry would replace the pool.
     """
     if spec.name:
         return spec.name
     usual = values_at(node_pool_arguments(NodePoolSpec(), node_account=""), NODE_POOL, [])
     arguments = overridden(node_pool_arguments(spec, node_account=given_account or ""), spec.overrides)
-    own = values_at(arguments, NODE_POOL, spec.ignore_changes)
+    own = values_at(arguments, NODE_POOL, [])
+    if own["maxPodsPerNode"] == default_pods:
+        del own["maxPodsPerNode"]
     unusual = {path: value for path, value in own.items() if value != usual[path]}
     return f"{key}-{digest(json.dumps(unusual, sort_keys=True))[:4]}" if unusual else key
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from fleetup.manifests.objects import Manifest
 from fleetup.planning.entries import Entry, ReleaseEntry, ValueEntry, read_entry, read_release
+from fleetup.planning.gateways import check_gateways
 from fleetup.planning.iap import coverage, ingress_of
 from fleetup.planning.plan import plan
 from fleetup.planning.references import Variables, split_vars
@@ -92,7 +93,8 @@ def inspect_spec(
     outside = [OutsideStep("", key) for key in feature_clusters(spec)]
     planned = plan(entries, clusters, outside=outside, variables=variables, crds=crds, complete=complete)
     findings = check_steps(planned.steps, earlier=[step for steps in clusters.values() for step in steps], crds=crds)
-    problems += planned.problems + findings.problems
+    unserved, doubtful = check_gateways(spec, planned.steps) if complete else ([], [])
+    problems += planned.problems + findings.problems + unserved
     for step in planned.steps:
         clusters[step.cluster].append(step)
 
@@ -102,7 +104,7 @@ def inspect_spec(
             iap_clusters[key] = home(ingress_of(iap), iap.cluster, clusters, f"fleetup:iap.{key}")
             coverage(iap, clusters[iap_clusters[key]], f"fleetup:iap.{key}")
     stack = Stack(project, spec, entries, variables, late_vars, crds, iap_clusters)
-    return Inspection(problems, [*unread_charts(entries), *findings.warnings], findings.verdicts, stack)
+    return Inspection(problems, [*unread_charts(entries), *findings.warnings, *doubtful], findings.verdicts, stack)
 
 
 def unread_charts(entries: Sequence[object]) -> Iterator[Problem]:

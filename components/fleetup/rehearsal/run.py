@@ -12,7 +12,7 @@ from fleetup.durations import format_duration
 from fleetup.problems import InvalidInput, Problem
 from fleetup.rehearsal import copy, history, stand_ins
 from fleetup.rehearsal.engine import run_phase
-from fleetup.rehearsal.report import Phase, Report, because, losses
+from fleetup.rehearsal.report import Phase, Report, because, losses, stranded
 from fleetup.rehearsal.timeline import needs_of, timeline
 from fleetup.sandbox import Sandbox, SandboxError
 from fleetup.sandbox.project import copy_project
@@ -82,11 +82,12 @@ class _Rehearsal:
         if not preview.ok:
             return
         up = self._phase("up", "up", *_APPLY)
+        needed = dict(self.needs)
         self._read_needs()
         report = self.report
         report.changes, report.timeline = up.log.changes(), timeline(up.log.steps, self.needs, up.seconds)
         report.notes += up.log.warnings
-        lost = list(losses(report.changes))
+        lost = [*losses(report.changes), *stranded(report.changes, needed)]
         if allow_replace:
             report.notes += [f"Allowed: {each}." for each in lost]
         else:

@@ -14,7 +14,6 @@ from fleetup.spec.ownership import changed_keys, check_existing
 from fleetup.spec.ranges import allocate
 
 _AUTHORIZED_NETWORKS = 100
-_DEFAULT_PODS = 110
 _AUTOPILOT_PODS = 32
 _DEFAULT_ZONES = 3
 _RESERVED_ADDRESSES = 4
@@ -145,10 +144,8 @@ def _check_capacity(key: str, spec: ClusterSpec, where: str) -> Iterator[Problem
         return
     is_regional = spec.location == spec.region
     zones = (len(set(spec.zones)) or _DEFAULT_ZONES) if is_regional else len({spec.location, *spec.zones})
-    default_pods = spec.overrides.get("defaultMaxPodsPerNode")
-    default_pods = default_pods if isinstance(default_pods, int) and default_pods > 0 else _DEFAULT_PODS
     pools = [
-        (pool.max_nodes * (len(set(pool.zones)) or zones), pool.max_pods_per_node or default_pods)
+        (pool.max_nodes * (len(set(pool.zones)) or zones), pool.max_pods_per_node or spec.default_pods)
         for pool in spec.pools.values()
     ] or [(1, _AUTOPILOT_PODS)]
     nodes = sum(count for count, _ in pools)

@@ -8,7 +8,7 @@ from fleetup.spec.base import Spec
 from fleetup.spec.maintenance import MaintenanceSpec
 from fleetup.spec.names import AccountEmail, Location, ProjectId, Zone, matching, named, region_of
 from fleetup.spec.network import SubnetSpec
-from fleetup.spec.node_pools import AutoProvisioningSpec, NodePoolSpec
+from fleetup.spec.node_pools import DEFAULT_PODS, AutoProvisioningSpec, NodePoolSpec
 from fleetup.spec.ownership import Managed
 from fleetup.spec.ranges import RangesSpec, outside_subnet, parse_cidr
 
@@ -135,6 +135,12 @@ class ClusterSpec(Managed):
     @property
     def has_gateway_api(self) -> bool:
         return self.autopilot or bool(self.gateway_api)
+
+    @property
+    def default_pods(self) -> int:
+        """The pods on each node of a pool that does not say."""
+        given = self.overrides.get("defaultMaxPodsPerNode")
+        return given if isinstance(given, int) and given > 0 else DEFAULT_PODS
 
     @property
     def own_ranges(self) -> RangesSpec:

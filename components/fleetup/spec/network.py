@@ -11,13 +11,13 @@ from fleetup.problems import Problem
 from fleetup.spec.names import ProjectId, Region, named
 from fleetup.spec.overrides import NETWORK, check_managed
 from fleetup.spec.ownership import Managed, check_existing
-from fleetup.spec.ranges import Ranges, parse_cidr
+from fleetup.spec.ranges import Ranges, parse_vpc_range
 
 _Name = Annotated[str, named(63)]
 
 
 def _proxy_range(text: str) -> str:
-    if not 9 <= parse_cidr(text).prefixlen <= 26:
+    if not 9 <= parse_vpc_range(text).prefixlen <= 26:
         raise ValueError("a proxy-only subnet is /9 to /26; Google advises /23")
     return text
 

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic.alias_generators import to_camel
 
+from fleetup.lookup import text
 from fleetup.problems import Problem
 from fleetup.spec.base import Duration, Spec
 from fleetup.spec.names import Zone, matching, named, region_of
 from fleetup.spec.overrides import NODE_POOL, check_managed
 from fleetup.spec.ownership import Managed, changed_keys
 
+DEFAULT_PODS = 110
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _Key = Annotated[str, matching(rf"([a-z0-9.-]{{1,253}}/)?{_WORD}", "a Kubernetes label key, such as example.com/tier")]
 _Value = Annotated[str, matching(f"({_WORD})?", "a Kubernetes label value: at most 63 letters, digits and -_.")]
@@ -64,11 +67,11 @@ class NodePoolSpec(Managed):
     name: Annotated[str, named(40)] | None = None
     """The name in GKE, for an imported pool; by default the key, with a suffix that lets a new pool precede the old."""
     machine_type: Annotated[str, Field(min_length=1)] = "e2-standard-4"
-    """The nodes' machine type."""
+    """The nodes' machine type. Required with `import`. E2 types take no `gpu` or `localSsds`."""
     min_nodes: _Count = 1
-    """The fewest nodes that the autoscaler keeps in each zone."""
+    """The fewest nodes that the autoscaler keeps in each zone. Required with `import`."""
     max_nodes: _Positive = 3
-    """The most nodes that the autoscaler makes in each zone."""
+    """The most nodes that the autoscaler makes in each zone. Required with `import`."""
     zones: list[Zone] = Field(default_factory=list)
     """The zones that run this pool; by default the cluster's."""
     spot: bool = False
@@ -109,6 +112,17 @@ def check_pool(spec: NodePoolSpec, region: str, where: str) -> Iterator[Problem]
         yield Problem(f"{where}.existing", "a pool that the stack does not own needs no entry; remove the pool")
     if spec.import_ and not spec.name:
         yield Problem(f"{where}.name", "is required with `import`; give the pool's name in GKE, and keep it afterwards")
+    for field in ("machine_type", "min_nodes", "max_nodes"):
+        if spec.import_ and field not in spec.model_fields_set:
+            effect = f"or removing `import` would change it to {getattr(spec, field)}"
+            yield Problem(f"{where}.{to_camel(field)}", f"is required with `import`, {effect}; give the pool's own")
+    machine = text(spec.overrides, "nodeConfig", "machineType") or spec.machine_type
+    for key, wanted, instead in (
+        ("gpu", spec.gpu, "g2-standard-8 for an nvidia-l4"),
+        ("localSsds", spec.local_ssds, "n2-standard-4"),
+    ):
+        if wanted and machine.startswith("e2-"):
+            yield Problem(f"{where}.{key}", f"{machine} cannot have any; set another `machineType`, such as {instead}")
     if spec.min_nodes > spec.max_nodes:
         message = f"is {spec.max_nodes}, below minNodes; raise it to {spec.min_nodes} or more"
         yield Problem(f"{where}.maxNodes", message)

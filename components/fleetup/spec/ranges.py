@@ -27,6 +27,11 @@ _POOLS = {
     "services": IPv4Network("100.64.0.0/10"),
     "control_plane": IPv4Network("172.16.0.0/16"),
 }
+_RESERVED = {
+    "loopback": IPv4Network("127.0.0.0/8"),
+    "link-local": IPv4Network("169.254.0.0/16"),
+    "multicast": IPv4Network("224.0.0.0/4"),
+}
 
 
 def parse_cidr(text: str) -> IPv4Network:
@@ -39,10 +44,18 @@ def parse_cidr(text: str) -> IPv4Network:
     return network
 
 
+def parse_vpc_range(text: str) -> IPv4Network:
+    network = parse_cidr(text)
+    for use, reserved in _RESERVED.items():
+        if network.overlaps(reserved):
+            raise ValueError(f"{text} overlaps the {use} range {reserved}, which no VPC can use; choose a private one")
+    return network
+
+
 def _range(purpose: str, largest: int, smallest: int) -> AfterValidator:
     def check(text: str) -> str:
         bare = re.fullmatch(r"/[0-9]{1,2}", text)
-        size = int(text[1:]) if bare else parse_cidr(text).prefixlen
+        size = int(text[1:]) if bare else parse_vpc_range(text).prefixlen
         if not largest <= size <= smallest:
             sizes = f"/{largest}" if largest == smallest else f"/{largest} to /{smallest}"
             raise ValueError(f"/{size} does not suit this range; use {sizes}")

@@ -148,7 +148,16 @@ def test_a_pool_is_renamed_only_by_what_replaces_it():
         return node_pool_name("web", NodePoolSpec(**fields))
 
     assert name() == name(machine_type="n2-standard-8", min_nodes=0, spot=False, tags=["a"]) == "web"
-    assert name(spot=True) == "web-b208"
+    assert name(spot=True) == name(spot=True, ignore_changes=["nodeConfig"]) == "web-b208"
+    assert (name(max_pods_per_node=110), name(spot=True, max_pods_per_node=110)) == ("web", "web-b208")
+
+
+def test_a_pools_usual_pod_limit_is_its_clusters(declare):
+    pools = {"same": {"maxPodsPerNode": 64}, "more": {"maxPodsPerNode": 110}}
+    cluster = {"location": "us-east1", "mode": "standard", "overrides": {"defaultMaxPodsPerNode": 64}}
+    graph = declare({"clusters": {"a": cluster | {"nodePools": pools}}})
+    assert graph.one(POOL, "a/same").inputs["name"] == "same"
+    assert graph.one(POOL, "a/more").inputs["name"].startswith("more-")
 
 
 def test_the_provider_comes_after_the_node_pools(graph):

@@ -10,6 +10,7 @@ from fleetup.spec.node_pools import NodePoolSpec
 from fleetup.spec.parse import parse
 
 WINDOW = {"start": "2027-01-02T03:00:00Z", "end": "2027-01-02T09:00:00Z", "recurrence": "FREQ=DAILY"}
+IMPORTED = {"import": True, "name": "x", "machineType": "e2-standard-4", "minNodes": 1, "maxNodes": 3}
 GIT = {"git": {"repo": "https://git.example.com/config"}}
 
 
@@ -23,6 +24,11 @@ def standard(**fields):
 
 def pool(**fields):
     return standard(nodePools={"p": fields})
+
+
+def imported_without(key):
+    fields = {name: value for name, value in IMPORTED.items() if name != key}
+    return standard(nodePools={"p": fields}, nodeServiceAccount="a@b.iam.gserviceaccount.com")
 
 
 def sync(**fields):
@@ -59,7 +65,15 @@ def sync(**fields):
         (pool(zones=["us-west1-a"]), "p.zones: us-west1-a is outside"),
         (pool(upgrade={"maxSurge": 0}), "no node could be upgraded"),
         (pool(upgrade={"soak": "2h"}), "`soak` has no effect"),
-        (pool(**{"import": True, "name": "x"}), "a.nodeServiceAccount: is required to import a pool"),
+        (pool(**IMPORTED), "a.nodeServiceAccount: is required to import a pool"),
+        (imported_without("machineType"), "p.machineType: is required with `import`"),
+        (imported_without("minNodes"), "p.minNodes: is required with `import`"),
+        (imported_without("maxNodes"), "p.maxNodes: is required with `import`"),
+        (pool(gpu={"type": "nvidia-l4"}), "p.gpu: e2-standard-4 cannot have any"),
+        (pool(localSsds=1, overrides={"nodeConfig": {"machineType": "e2-small"}}), "p.localSsds: e2-small cannot"),
+        (autopilot(ranges={"nodes": "127.0.0.0/22"}), "ranges.nodes: 127.0.0.0/22 overlaps the loopback"),
+        (autopilot(ranges={"pods": "169.128.0.0/9"}), "ranges.pods: 169.128.0.0/9 overlaps the link-local"),
+        (autopilot() | {"network": {"proxySubnets": {"us-east1": "239.0.0.0/23"}}}, "overlaps the multicast"),
         (standard(gatewayApi=True, addons={"httpLoadBalancing": False}), "a.gatewayApi: needs HTTP load balancing"),
         (
             standard(addons={"httpLoadBalancing": False}) | {"features": {"multiClusterServices": {}}},
@@ -115,7 +129,6 @@ def test_whatever_forces_a_new_pool_gives_it_a_new_name():
     names = {node_pool_name("p", NodePoolSpec.model_validate(each)) for each in changes}
     names.add(node_pool_name("p", NodePoolSpec(), given_account="a@b.iam.gserviceaccount.com"))
     assert len(names) == len(changes) + 1
-    assert node_pool_name("p", NodePoolSpec(spot=True, ignore_changes=["nodeConfig"])) == "p"
 
 
 def test_an_import_differs_only_where_the_provider_would_rebuild():
