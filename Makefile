@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # Every Pulumi run starts several interpreters, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-unit soak lint generate pins
+.PHONY: install demo test test-unit soak bench lint generate pins
 
 install: $(INSTALLED)
 
@@ -26,6 +26,9 @@ test-unit: $(INSTALLED)
 
 soak: $(INSTALLED)
 	SOAK_STEPS=$${SOAK_STEPS:-50} $(BIN)/pytest tests/integration/day_two/test_soak.py --capture=no
+
+bench: $(INSTALLED)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(BENCH)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

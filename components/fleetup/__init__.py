@@ -1,29 +1,22 @@
 """One `pulumi up` from an empty Google Cloud project to a GKE fleet with its custom resources running."""
 
 import gc
-from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from fleetup.api import *  # noqa: F403
-else:
+import lazy_loader
 
-    def __getattr__(name):
-        # On first use only: the plugin and the command share this package, and must not pay for the cloud SDKs.
-        if name[0].isupper() and name in (api := _import("fleetup.api")).__all__:
-            return getattr(api, name)
-        raise AttributeError(f"module 'fleetup' has no attribute {name!r}")
+# The plugin and the command share this package, and a program pays only for the SDKs that its own components need.
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-    def __dir__():
-        return _import("fleetup.api").__all__
 
-    def _import(module):
-        # The SDKs make millions of lasting objects as they load, and collecting among them takes a third of the time.
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            return import_module(module)
-        finally:
-            gc.freeze()
-            if was_enabled:
-                gc.enable()
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        return _load(name)
+    # The SDKs make millions of lasting objects as they load, and collecting among them takes a third of the time.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return _load(name)
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()

@@ -18,13 +18,13 @@ import httpx2
 import pytest
 
 from fleetup.manifests.files import manifests_from, read_manifests
-from fleetup.planning.verdicts import check_files
 from fleetup.sandbox import toolchain
 from fleetup.sandbox.clusters.access import Access
 from fleetup.sandbox.clusters.control_plane import ControlPlane
 from fleetup.sandbox.clusters.iam import Iam
 from fleetup.sandbox.clusters.user import DEFAULT_TOKEN_LIFETIME, PLUGIN, User
 from fleetup.sandbox.processes import Processes
+from fleetup.validation.checker import check_files
 from fleetup.validation.sources import read_crds
 from support.corpus import DATA, PROJECTS, needs_corpus
 from support.mutations import mutated

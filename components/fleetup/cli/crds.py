@@ -4,18 +4,21 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
+from urllib.parse import urlencode
 
 from cyclopts import App
 
+from fleetup.cli.connection import connect
+from fleetup.manifests.writing import to_yaml
 from fleetup.problems import InvalidInput, printable
-
-if TYPE_CHECKING:
-    from fleetup.waiting.api import Api
+from fleetup.validation.formats import is_subdomain
+from fleetup.waiting.api import Api
+from fleetup.waiting.errors import NotYet, WaitFailed
+from fleetup.waiting.kinds import CRDS
 
 app = App(name="crds", help="Save a cluster's CRDs, to check objects against them.")
 
-_PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _PAGE = "20"  # one CRD can take a megabyte
 
 
@@ -32,9 +35,6 @@ def export(folder: Path, *, kubeconfig: Path | None = None, context: str | None 
     context
         Default: the kubeconfig's current one.
     """
-    from fleetup.cli.connection import connect
-    from fleetup.waiting.errors import NotYet, WaitFailed
-
     try:
         count = asyncio.run(_export(connect(kubeconfig, context), folder))
     except (InvalidInput, NotYet, WaitFailed) as error:
@@ -44,10 +44,7 @@ def export(folder: Path, *, kubeconfig: Path | None = None, context: str | None 
     print(printable(f"Wrote {count} CRD{'' if count == 1 else 's'} to {folder}"))
 
 
-async def _export(api: "Api", folder: Path) -> int:
-    from fleetup.manifests.writing import to_yaml
-    from fleetup.validation.formats import is_subdomain
-
+async def _export(api: Api, folder: Path) -> int:
     count = 0
     async with api:
         async for crd in _listed(api):
@@ -62,12 +59,10 @@ async def _export(api: "Api", folder: Path) -> int:
     return count
 
 
-async def _listed(api: "Api") -> AsyncIterator[Mapping[str, Any]]:
-    from urllib.parse import urlencode
-
+async def _listed(api: Api) -> AsyncIterator[Mapping[str, Any]]:
     query = {"limit": _PAGE}
     while True:
-        if (page := await api.get(f"{_PATH}?{urlencode(query)}")) is None:
+        if (page := await api.get(f"{CRDS}?{urlencode(query)}")) is None:
             _fail("the server has no list of CRDs; check that the kubeconfig's server is an API server")
         for crd in page.get("items") or ():
             yield crd

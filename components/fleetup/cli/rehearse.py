@@ -37,7 +37,7 @@ def rehearse(
     ref
         First deploy the project as it was at this git commit, then report what today's changes.
     allow_replace
-        Pass even if a cluster or a node pool is replaced or deleted.
+        Pass even if a cluster or a node pool is replaced or deleted, or a cluster loses its NAT.
     timeout
         The longest that any one wait may take, in place of the stack's own timeouts.
     output

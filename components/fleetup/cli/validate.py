@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 from cyclopts import Parameter
 
-from fleetup.problems import InvalidInput, Problem, printable, suggest
+from fleetup.problems import InvalidInput, Problem, printable
 
 if TYPE_CHECKING:
     from fleetup.validation.results import Findings, Verdict
@@ -53,12 +53,15 @@ def validate(
         print(json.dumps({"results": [*map(_result, findings.verdicts), *map(_unplaced, others)]}))
     else:
         print(*findings.problems, _summary(findings.verdicts, len(others)), sep="\n")
+        if stack and not findings.problems:
+            print(printable(f"The settings of {stack} are valid."))
     sys.exit(1 if findings.problems else 0)
 
 
 def _check_files(files: Sequence[str], sources: Sequence[str]) -> "Findings":
     from fleetup.manifests.files import read_manifests
-    from fleetup.planning.verdicts import Findings, check_files
+    from fleetup.validation.checker import check_files
+    from fleetup.validation.results import Findings
     from fleetup.validation.sources import read_crds
 
     crds, unusable = read_crds(sources, root=Path.cwd(), where="--crd")
@@ -78,11 +81,10 @@ def _check_stack(name: str) -> "Findings":
 
     try:
         project = Project.find(Path.cwd())
-        # Pulumi names the file for the last part of ORGANIZATION/PROJECT/STACK.
-        path = project.stack_file(name.rpartition("/")[2])
-        if not path.is_file():
-            stacks = [each.name[len("Pulumi.") : -len(".yaml")] for each in path.parent.glob("Pulumi.*.yaml")]
-            _wrong_call(f'the stack "{name}" has no file; {suggest(name, stacks, "stacks in this project")}')
+        try:
+            path = project.existing_stack_file(name)
+        except InvalidInput as error:
+            _wrong_call(*map(str, error.problems))
         found = inspect_stack(StackConfig.from_file(path, label_of(path, project.root)), project.root)
     except InvalidInput as error:
         return Findings([], list(error.problems), [])

@@ -11,7 +11,7 @@ from typing import Any
 
 from fleetup.manifests import helm
 from fleetup.manifests.chart_files import UnreadableChart, chart_files, digest, in_folder
-from fleetup.manifests.files import SUFFIXES, nearest
+from fleetup.manifests.files import SUFFIXES, path_remedy
 from fleetup.manifests.objects import Manifest
 from fleetup.manifests.shape import Collector
 from fleetup.manifests.yaml import parse_documents
@@ -76,7 +76,7 @@ def read_chart(
             raise InvalidInput([Problem(where, f'the chart "{chart}" {error}')]) from error
     if not _is_remote(chart, repo):
         message = f'the chart "{chart}" does not exist; for a remote chart, set repo; for a local one, '
-        raise InvalidInput([Problem(where, message + nearest(chart, root))])
+        raise InvalidInput([Problem(where, message + path_remedy(chart, root))])
     if not program:
         return ChartContents([], False, f"{_NO_HELM}, so the chart was not downloaded")
     try:

@@ -55,7 +55,7 @@ def label_of(path: Path, root: Path) -> str:
     return (path.absolute().relative_to(root) if path.absolute().is_relative_to(root) else path).as_posix()
 
 
-def nearest(missing: str, root: Path) -> str:
+def path_remedy(missing: str, root: Path) -> str:
     """The remedy for a path that does not exist: the nearest name to its first part that is wrong."""
     folder = Path()
     for part in Path(missing).parts:
@@ -87,7 +87,7 @@ def find_files(pattern: str, root: Path) -> list[Path]:
         else:
             files = list(_matches(pattern, root))
             verdict = "matches no manifest file" if glob.escape(pattern) != pattern else "does not exist"
-            nothing = "" if files else f'"{pattern}" {verdict}; {nearest(pattern, root)}'
+            nothing = "" if files else f'"{pattern}" {verdict}; {path_remedy(pattern, root)}'
     except OSError as error:
         raise NoFiles(f'"{error.filename}" cannot be read ({error.strerror}); check its permissions') from error
     if not files:

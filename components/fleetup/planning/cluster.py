@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from fleetup import lookup
+from fleetup import builtin, lookup
 from fleetup.kinds import Kind
 from fleetup.manifests.objects import Manifest
-from fleetup.planning import builtin
 from fleetup.planning.placement import is_multi_cluster_gateway
 from fleetup.planning.steps import NAMESPACE, NamespaceStep, ObjectStep, ReleaseStep, SourceStep, Step, WaitStep
 from fleetup.planning.suppliers import Supplier, Suppliers

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from fleetup import lookup
+from fleetup import builtin, lookup
 from fleetup.kinds import Kind
 from fleetup.manifests.objects import Manifest
-from fleetup.planning import builtin
 
-_CRD = Kind("CustomResourceDefinition", "apiextensions.k8s.io")
 _CONSTRAINT_TEMPLATE = Kind("ConstraintTemplate", "templates.gatekeeper.sh")
 _CONSTRAINTS = "constraints.gatekeeper.sh"
 # Of the kinds that Google installs, whose CRDs no stack holds.
@@ -16,35 +14,35 @@ _CLUSTER_SCOPED = {Kind("GatewayClass", "gateway.networking.k8s.io"), _CONSTRAIN
 
 
 @dataclass(frozen=True)
-class Definition:
+class DefinedKind:
     kind: Kind
     namespaced: bool
     versions: tuple[str, ...] = ()
 
 
-def definitions(objects: Iterable[Manifest]) -> Iterator[Definition]:
+def defined_kinds(objects: Iterable[Manifest]) -> Iterator[DefinedKind]:
     for manifest in objects:
         spec = manifest.body.get("spec")
-        if manifest.kind.any_version == _CRD:
-            yield Definition(
+        if manifest.kind.any_version == builtin.CRD:
+            yield DefinedKind(
                 Kind(lookup.text(spec, "names", "kind"), lookup.text(spec, "group")),
                 lookup.text(spec, "scope") != "Cluster",
                 tuple(filter(None, (lookup.text(each, "name") for each in lookup.items(spec, "versions")))),
             )
         elif manifest.kind.any_version == _CONSTRAINT_TEMPLATE:
             # Gatekeeper makes a CRD of each template.
-            yield Definition(Kind(lookup.text(spec, "crd", "spec", "names", "kind"), _CONSTRAINTS), namespaced=False)
+            yield DefinedKind(Kind(lookup.text(spec, "crd", "spec", "names", "kind"), _CONSTRAINTS), namespaced=False)
 
 
 class Scopes:
     """A kind that nothing describes is taken to be namespaced, as the Kubernetes provider takes it."""
 
-    def __init__(self, known: Iterable[Definition]) -> None:
+    def __init__(self, known: Iterable[DefinedKind]) -> None:
         self._known = {definition.kind: definition for definition in known}
 
-    def of(self, kind: Kind) -> Definition:
+    def of(self, kind: Kind) -> DefinedKind:
         kind = kind.any_version
         if kind in self._known:
             return self._known[kind]
         guess = kind not in _CLUSTER_SCOPED and kind.group != _CONSTRAINTS
-        return Definition(kind, builtin.IS_NAMESPACED.get(kind, guess))
+        return DefinedKind(kind, builtin.IS_NAMESPACED.get(kind, guess))

@@ -15,7 +15,7 @@ from fleetup.manifests.files import read_manifests
 from fleetup.manifests.objects import Manifest
 from fleetup.manifests.values import unsendable
 from fleetup.manifests.yaml import read_mapping
-from fleetup.planning.definitions import definitions
+from fleetup.planning.definitions import defined_kinds
 from fleetup.planning.references import Variables
 from fleetup.problems import InvalidInput, Problem, collecting
 from fleetup.spec.merge import merge
@@ -60,7 +60,7 @@ class ReleaseEntry(Entry):
 
     @cached_property
     def supplies(self) -> frozenset[Kind]:
-        shown = (definition.kind for definition in definitions(self.contents.objects))
+        shown = (definition.kind for definition in defined_kinds(self.contents.objects))
         return frozenset({*shown, *(Kind.parse(text).any_version for text in self.spec.provides)})
 
     @property

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from fleetup import lookup
+from fleetup import builtin, lookup
 from fleetup.kinds import Kind
-from fleetup.planning import builtin
 from fleetup.planning.cluster import ClusterPlan
 from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry, ValueEntry
 from fleetup.planning.steps import NAMESPACE, MilestoneStep, ObjectStep, OutsideStep, Step, TargetStep

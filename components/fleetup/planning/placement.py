@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from fleetup import lookup
+from fleetup import builtin, lookup
 from fleetup.kinds import Kind
 from fleetup.manifests.objects import Manifest
-from fleetup.planning import builtin
 from fleetup.planning.entries import ManifestEntry
 from fleetup.planning.suppliers import Suppliers
 from fleetup.problems import InvalidInput, Problem

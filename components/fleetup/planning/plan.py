@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from fleetup import builtin
 from fleetup.manifests.objects import Manifest
 from fleetup.manifests.values import path_text
-from fleetup.planning import builtin
 from fleetup.planning.cluster import ClusterPlan
-from fleetup.planning.definitions import Scopes, definitions
+from fleetup.planning.definitions import Scopes, defined_kinds
 from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry, ValueEntry
 from fleetup.planning.holds import Holds
 from fleetup.planning.order import add_unless_circular, in_order
@@ -42,7 +42,7 @@ def plan(
     placer = _Placer([entry for entry in entries if isinstance(entry, Entry)], plans, variables or Variables())
     earlier = [step for steps in clusters.values() for step in steps]
     placer.add_releases()
-    placer.add_objects(Scopes(definitions([*crds, *_objects_in(earlier), *_objects_in(entries)])), complete)
+    placer.add_objects(Scopes(defined_kinds([*crds, *_objects_in(earlier), *_objects_in(entries)])), complete)
     problems = placer.problems
 
     holds = Holds(plans, placer.steps_of, outside, problems)
@@ -82,7 +82,7 @@ class _Placer:
         suppliers = {name: cluster.suppliers for name, cluster in self._clusters.items()}
         objects = [(each, e) for e in self.steps_of if isinstance(e, ManifestEntry) for each in e.objects]
         # Where a definition goes decides where the objects of its kind can go.
-        objects.sort(key=lambda pair: (not any(definitions(pair[:1])), not builtin.is_builtin(pair[0].kind)))
+        objects.sort(key=lambda pair: (not any(defined_kinds(pair[:1])), not builtin.is_builtin(pair[0].kind)))
         gateways = {
             (each.namespace or entry.namespace, each.name)
             for each, entry in objects

@@ -12,7 +12,7 @@ from fleetup.planning.iap import coverage, ingress_of
 from fleetup.planning.plan import plan
 from fleetup.planning.references import Variables, split_vars
 from fleetup.planning.steps import OutsideStep, SourceStep, Step
-from fleetup.planning.verdicts import Verdict, check_steps
+from fleetup.planning.verdicts import check_steps
 from fleetup.planning.watching import home
 from fleetup.problems import Problem, collecting, refuse
 from fleetup.spec.addresses import check_addresses
@@ -20,6 +20,7 @@ from fleetup.spec.config import StackConfig
 from fleetup.spec.infrastructure import check_infrastructure, feature_clusters, kind_sources
 from fleetup.spec.parse import parse
 from fleetup.spec.stack import StackSpec
+from fleetup.validation.results import Verdict
 from fleetup.validation.sources import read_crds
 
 

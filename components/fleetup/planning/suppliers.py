@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fleetup.kinds import Kind
-from fleetup.planning.definitions import definitions
+from fleetup.planning.definitions import defined_kinds
 from fleetup.planning.steps import ObjectStep, ReleaseStep, SourceStep, Step
 
 Supplier = ObjectStep | ReleaseStep | SourceStep
@@ -22,7 +22,7 @@ class Suppliers:
         if isinstance(step, SourceStep):
             self.sources.append(step)
         elif isinstance(step, ObjectStep):
-            for definition in definitions([step.manifest]):
+            for definition in defined_kinds([step.manifest]):
                 self._of_kind.setdefault(definition.kind, []).append(step)
         elif isinstance(step, ReleaseStep):
             for kind in step.entry.supplies:

@@ -1,39 +1,19 @@
 """Checks each object against the CRDs that its cluster will have."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from fleetup.builtin import CRD
 from fleetup.kinds import Kind, KindSource
 from fleetup.manifests.objects import Manifest
-from fleetup.planning import builtin
-from fleetup.validation.catalog import CRD, Catalog, Definition, definitions
-from fleetup.validation.checker import check_custom, check_own
-from fleetup.validation.results import Findings, Remark, Verdict
-
-if TYPE_CHECKING:
-    from fleetup.planning.entries import ManifestEntry, ReleaseEntry
-    from fleetup.planning.steps import Step
-
-__all__ = ["Findings", "Verdict", "check_files", "check_steps"]
+from fleetup.planning.entries import ManifestEntry, ReleaseEntry
+from fleetup.planning.steps import ObjectStep, ReleaseStep, SourceStep, Step
+from fleetup.validation.catalog import Catalog, Definition, definitions
+from fleetup.validation.checker import check_object
+from fleetup.validation.results import Findings, Verdict
 
 _SUPPLY = "under fleetup:crds or the entry's `crds` (`fleetup crds export` saves a cluster's)"
-
-
-def check_files(manifests: Sequence[Manifest], crds: Sequence[Manifest] = ()) -> Findings:
-    """Objects that belong to no stack. CRDs among them count, and win over `crds`."""
-    catalog = Catalog(definitions([*crds, *manifests]))
-
-    def check(manifest: Manifest) -> Verdict:
-        kind = manifest.kind
-        if remedy := builtin.slip(kind):
-            return Verdict(manifest, False, (Remark(("kind",), f"{kind.api_version} has no such kind; {remedy}"),))
-        return _check(manifest, catalog, "with --crd", is_expected=False)
-
-    return Findings.of(map(check, manifests))
 
 
 def check_steps(steps: Sequence[Step], *, earlier: Sequence[Step] = (), crds: Sequence[Manifest] = ()) -> Findings:
@@ -41,9 +21,6 @@ def check_steps(steps: Sequence[Step], *, earlier: Sequence[Step] = (), crds: Se
 
     An entry's own `crds` win over those that the cluster gets, and those over `crds`.
     """
-    # Here, so that checking files alone does not pay for loading a stack's spec.
-    from fleetup.planning.steps import ObjectStep, ReleaseStep, SourceStep
-
     supplied = list(definitions(crds))
     clusters: dict[str, _Cluster] = defaultdict(_Cluster)
     defined: dict[int, list[Definition]] = {}
@@ -78,9 +55,9 @@ def check_steps(steps: Sequence[Step], *, earlier: Sequence[Step] = (), crds: Se
         if (job := (id(manifest), definition, is_expected)) in done:
             continue
         done.add(job)
-        verdict = (
-            _check(manifest, catalogs[scope], _SUPPLY, is_expected) if entry.validate else Verdict(manifest, False)
-        )
+        verdict = Verdict(manifest, False)
+        if entry.validate:
+            verdict = check_object(manifest, catalogs[scope], supply=_SUPPLY, is_expected=is_expected)
         key = (entry, manifest.where, manifest.kind, str(manifest))
         verdicts[key] = verdicts[key].joined(verdict) if key in verdicts else verdict
     return Findings.of(verdicts.values())
@@ -97,9 +74,3 @@ class _Cluster:
         return any(source.brings(kind) for source in self.sources) or any(
             release.may_supply_more or kind.any_version in release.supplies for release in self.releases
         )
-
-
-def _check(manifest: Manifest, catalog: Catalog, supply: str, is_expected: bool) -> Verdict:
-    if builtin.is_builtin(manifest.kind):
-        return check_own(manifest, namespaced=builtin.IS_NAMESPACED[manifest.kind.any_version])
-    return check_custom(manifest, catalog, supply=supply, is_expected=is_expected)

@@ -9,6 +9,7 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from ipaddress import IPv4Network
 from typing import Annotated
 
@@ -90,6 +91,7 @@ class Ranges:
         return {purpose: network for purpose, network in vars(self).items() if network is not None}
 
 
+@cache
 def allocate(key: str, spec: RangesSpec) -> Ranges:
     slot = _slot_of(key) if spec.slot is None else spec.slot
     # With the bits reversed, neighbouring slots lie far apart and leave each other room for larger sizes.
@@ -120,7 +122,7 @@ def _slot_of(key: str) -> int:
 def check_ranges(specs: Mapping[str, RangesSpec], prefix: str = "fleetup:clusters.") -> Iterator[Problem]:
     """One problem for each cluster, or pair of clusters, whose ranges overlap."""
     placed = {key: allocate(key, specs[key]).by_purpose() for key in sorted(specs)}
-    for first, second in itertools.combinations_with_replacement(placed, 2):
+    for first, second in sorted(_overlapping(placed)):
         if first == second:
             pairs = list(itertools.combinations(placed[first].items(), 2))
         else:
@@ -141,6 +143,17 @@ def check_ranges(specs: Mapping[str, RangesSpec], prefix: str = "fleetup:cluster
                 "Choose a cluster that is not deployed yet: a new range replaces it",
             )
             break
+
+
+def _overlapping(placed: Mapping[str, Mapping[str, IPv4Network]]) -> set[tuple[str, str]]:
+    """Each pair of keys in order. Of two ranges that overlap one holds the other, so one pass in order finds them."""
+    pairs: set[tuple[str, str]] = set()
+    holders: list[tuple[IPv4Network, str]] = []
+    for network, key in sorted((network, key) for key, ranges in placed.items() for network in ranges.values()):
+        holders = [(outer, owner) for outer, owner in holders if outer.overlaps(network)]
+        pairs |= {(min(owner, key), max(owner, key)) for _, owner in holders}
+        holders.append((network, key))
+    return pairs
 
 
 def _free_slot(key: str, spec: RangesSpec, placed: Mapping[str, Mapping[str, IPv4Network]]) -> int | None:

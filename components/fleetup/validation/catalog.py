@@ -8,12 +8,11 @@ from importlib.resources import files
 from typing import Any
 
 from fleetup import lookup
+from fleetup.builtin import CRD
 from fleetup.kinds import Kind
 from fleetup.manifests.objects import Manifest
 from fleetup.manifests.yaml import parse_documents
 from fleetup.problems import nearest
-
-CRD = Kind("CustomResourceDefinition", "apiextensions.k8s.io")
 
 
 @dataclass(frozen=True, eq=False)

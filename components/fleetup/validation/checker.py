@@ -1,26 +1,41 @@
 """One object's verdict: the API server's steps on creation with strict field validation, in its order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
-from fleetup import lookup
+from fleetup import builtin, lookup
 from fleetup.manifests.objects import Manifest
 from fleetup.validation import metadata
-from fleetup.validation.catalog import Catalog, Definition
+from fleetup.validation.catalog import Catalog, Definition, definitions
 from fleetup.validation.decoding import Decoded
 from fleetup.validation.keywords import Keywords
-from fleetup.validation.results import Remark, Verdict
+from fleetup.validation.results import Findings, Remark, Verdict
 from fleetup.validation.schema import Schema, UnusableSchema, parse_schema
 
 _TEXT_MAPS = {"ConfigMap": ("data", "binaryData"), "Secret": ("data", "stringData")}
 
 
-def check_custom(manifest: Manifest, catalog: Catalog, *, supply: str, is_expected: bool = False) -> Verdict:
+def check_files(manifests: Sequence[Manifest], crds: Sequence[Manifest] = ()) -> Findings:
+    """Objects that belong to no stack. CRDs among them count, and win over `crds`."""
+    catalog = Catalog(definitions([*crds, *manifests]))
+
+    def check(manifest: Manifest) -> Verdict:
+        kind = manifest.kind
+        if remedy := builtin.slip(kind):
+            return Verdict(manifest, False, (Remark(("kind",), f"{kind.api_version} has no such kind; {remedy}"),))
+        return check_object(manifest, catalog, supply="with --crd")
+
+    return Findings.of(map(check, manifests))
+
+
+def check_object(manifest: Manifest, catalog: Catalog, *, supply: str, is_expected: bool = False) -> Verdict:
     """`supply` tells how to supply a CRD. `is_expected` says that something installs the kind, so it is no slip."""
     kind = manifest.kind
+    if builtin.is_builtin(kind):
+        return _check_builtin(manifest)
     if (definition := catalog.of(kind)) is None:
         hint, is_sure = ("", False) if is_expected else catalog.slip(kind)
         if is_sure:
@@ -40,9 +55,10 @@ def check_custom(manifest: Manifest, catalog: Catalog, *, supply: str, is_expect
     return compiled.check(manifest, supply)
 
 
-def check_own(manifest: Manifest, *, namespaced: bool) -> Verdict:
+def _check_builtin(manifest: Manifest) -> Verdict:
     """One of Kubernetes' own kinds. It is never called valid, as only its metadata and text maps are checked."""
     body, kind = manifest.body, manifest.kind
+    namespaced = builtin.IS_NAMESPACED[kind.any_version]
     errors = list(metadata.check_metadata(body, (), metadata.own_name_format(kind), namespaced=namespaced))
     for field in _TEXT_MAPS.get(kind.name, ()):
         schema, keywords = _text_map()

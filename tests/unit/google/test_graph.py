@@ -3,7 +3,7 @@
 import pulumi
 import pytest
 
-from fleetup.google import Cluster, Fleet, MultiClusterIngress, Network
+from fleetup import Cluster, Fleet, MultiClusterIngress, Network
 from fleetup.problems import InvalidInput
 from fleetup.spec.clusters import ClusterSpec
 from fleetup.testing import PROJECT, UNKNOWN, run

@@ -1,8 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from fleetup.manifests.builder import MAX_DEPTH
 from fleetup.manifests.yaml import MAX_BYTES, parse_documents, read_mapping

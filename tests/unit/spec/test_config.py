@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from fleetup.durations import format_duration, parse_duration
 from fleetup.planning.stack import inspect_stack

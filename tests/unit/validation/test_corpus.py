@@ -1,7 +1,7 @@
 import pytest
 
 from fleetup.manifests.files import read_manifests
-from fleetup.planning.verdicts import check_files
+from fleetup.validation.checker import check_files
 from fleetup.validation.sources import read_crds
 from support.corpus import DATA, needs_corpus
 

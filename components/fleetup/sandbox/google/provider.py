@@ -15,8 +15,7 @@ from typing import Any, TypeVar
 
 import grpc
 from google.protobuf import empty_pb2, json_format, struct_pb2
-from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
-from pulumi.runtime.proto import provider_pb2 as pb
+from pulumi.runtime.proto import plugin_pb2, provider_pb2 as pb, provider_pb2_grpc
 
 from fleetup.sandbox.errors import SandboxError
 from fleetup.sandbox.google.cloud import Refusal

@@ -41,6 +41,7 @@ IS_NAMESPACED = {
     for name in names.split()
 }
 
+CRD = Kind("CustomResourceDefinition", "apiextensions.k8s.io")
 SYSTEM_NAMESPACES = frozenset({"default", "kube-node-lease", "kube-public", "kube-system"})
 
 

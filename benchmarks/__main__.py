@@ -1,0 +1,42 @@
+"""`make bench`: fleetup and its peers side by side, in the sandbox. docs/performance.md describes each case."""
+
+from pathlib import Path
+from typing import Literal
+
+import cyclopts
+
+from benchmarks import fleets, objects, validation, waits
+from benchmarks.measure import HEADING
+
+Case = Literal["wait", "late", "objects", "terraform", "validate", "preview", "overlap"]
+
+
+def bench(*cases: Case, runs: int = 5, examples: Path | None = None) -> None:
+    """Print a row for each comparison, as it ends.
+
+    Parameters
+    ----------
+    cases
+        Default: all of them.
+    runs
+        How often each side runs. The slowest cases run three times at most.
+    examples
+        For `validate`, a folder with a project's CRDs in `crds` and its objects in `valid`.
+    """
+    few = min(runs, 3)
+    known = {
+        "wait": lambda: waits.command(runs * 2),
+        "late": lambda: waits.inside_up(runs),
+        "objects": lambda: objects.beside_pulumi(runs),
+        "terraform": lambda: objects.beside_terraform(few),
+        "validate": lambda: validation.beside_kubectl(few, examples),
+        "preview": lambda: fleets.preview(runs),
+        "overlap": lambda: fleets.overlap(few),
+    }
+    print(HEADING, flush=True)
+    for case in cases or known:
+        for comparison in known[case]():
+            print(comparison, flush=True)
+
+
+cyclopts.run(bench)

@@ -1,0 +1,53 @@
+"""Many clusters, each with all five features."""
+
+import json
+from collections import Counter
+
+from benchmarks.measure import Timed, compare
+from benchmarks.setting import add_program, empty_cloud
+from support.stacks import EAST, REPOSITORY
+
+SIZES = (5, 50)
+LATE_CLUSTERS, LATE_SECONDS = 8, 30
+
+
+def settings(count):
+    features = {name: {} for name in ("multiClusterServices", "configSync", "policyController", "serviceMesh")}
+    export = str(REPOSITORY / "stacks/manifests/store-export.yaml")
+    return {
+        "clusters": {f"c{index}": EAST | {"ranges": {"slot": index}} for index in range(count)},
+        "features": features | {"multiClusterIngress": {"configCluster": "c0"}},
+        "manifests": {"shop": {"files": [export], "namespace": "shop"}},
+    }
+
+
+def preview(runs):
+    for count in SIZES:
+        with empty_cloud(settings(count)) as stack:
+            yield _preview(stack, count, runs)
+
+
+def _preview(stack, count, runs):
+    plain = add_program(stack, "plain_fleet", "plain", {"gcp:project": "fleetup-local", "clusters": str(count)})
+    assert _declared(stack, ["pulumi"]) == _declared(stack, plain), "both must register the same resources"
+    return compare(
+        f"First preview of {count} clusters; plain Pulumi",
+        runs,
+        lambda run: Timed(stack.box, "pulumi", "preview").finish(),
+        lambda run: Timed(stack.box, *plain, "preview").finish(),
+    )
+
+
+def _declared(stack, pulumi):
+    types = (step["newState"]["type"] for step in json.loads(stack.run(*pulumi, "preview", "--json"))["steps"])
+    return Counter(each for each in types if each.startswith(("gcp:", "kubernetes:", "pulumi:providers:kubernetes")))
+
+
+def overlap(runs):
+    def up(delay):
+        with empty_cloud(settings(LATE_CLUSTERS)) as stack:
+            stack.google.crd_delay = delay
+            return Timed(stack.box, "pulumi", "up", "--yes", "--skip-preview").finish()
+
+    work = f"`up` of {LATE_CLUSTERS} clusters with CRDs {LATE_SECONDS} s late; the same with no delay"
+    yield compare(work, runs, lambda run: up(LATE_SECONDS), lambda run: up(0))

@@ -1,0 +1,75 @@
+"""Timing a command with its children, and setting two sides against each other."""
+
+import subprocess
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import median
+
+import psutil
+
+HEADING = "| Work | fleetup | Peer | Ratio | Peak MB, fleetup and peer |\n| --- | --- | --- | --- | --- |"
+_SAMPLE_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    megabytes: float
+    """The peak resident memory of the command and its children together. The sandbox's servers are not among them."""
+
+
+class Timed:
+    """A running command in a sandbox."""
+
+    def __init__(self, box, *command):
+        self.started = time.perf_counter()
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (`finish` closes it)
+        self._process = box.start(*command, stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log)
+        self._peak, self._ended = 0, threading.Event()
+        threading.Thread(target=self._sample, daemon=True).start()
+
+    def check_running(self):
+        if self._process.poll() is not None:
+            self.finish()
+            raise RuntimeError(f"{self._process.args} ended too early:\n{self.output}")
+
+    def finish(self, *, since=None):
+        """Wait for its end. A command that fails has not done the work, so that ends the benchmark."""
+        status = self._process.wait()
+        seconds = time.perf_counter() - (since or self.started)
+        self._ended.set()
+        with self._log:
+            self._log.seek(0)
+            self.output = self._log.read()
+        if status:
+            raise RuntimeError(f"{self._process.args} failed:\n{self.output[-4000:]}")
+        return Sample(seconds, self._peak / 2**20)
+
+    def _sample(self):
+        while not self._ended.wait(_SAMPLE_SECONDS):
+            with suppress(psutil.Error):
+                root = psutil.Process(self._process.pid)
+                family = [root, *root.children(recursive=True)]
+                self._peak = max(self._peak, sum(each.memory_info().rss for each in family))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    work: str
+    ours: list[Sample]
+    peer: list[Sample]
+
+    def __str__(self):
+        sides = [[sample.seconds for sample in side] for side in (self.ours, self.peer)]
+        times = [f"{median(each):.3g} s ({min(each):.3g} to {max(each):.3g})" for each in sides]
+        memory = " and ".join(f"{max(sample.megabytes for sample in side):.0f}" for side in (self.ours, self.peer))
+        return f"| {self.work} | {times[0]} | {times[1]} | {median(sides[0]) / median(sides[1]):.2f} | {memory} |"
+
+
+def compare(work, runs, ours, peer):
+    """Each side is called with the run's number. They take turns, so that a busy moment costs both alike."""
+    pairs = [(ours(run), peer(run)) for run in range(runs)]
+    return Comparison(work, *map(list, zip(*pairs, strict=True)))

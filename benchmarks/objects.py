@@ -1,0 +1,59 @@
+"""`up` of 300 custom resources, and an unchanged preview of them."""
+
+import json
+
+from benchmarks.measure import Comparison, Timed
+from benchmarks.setting import add_program, install_crds, one_cluster
+from fleetup.manifests.writing import to_yaml
+from fleetup.sandbox.toolchain import cache_folder, from_conda_forge
+from support.stacks import REPOSITORY, obj
+
+COUNT = 300
+_CRD = REPOSITORY / "stacks/charts/traefik-crds/crds/middlewares.yaml"
+_SPEC = {"redirectScheme": {"scheme": "https", "permanent": True}}
+_OBJECTS = [obj("traefik.io/v1alpha1", "Middleware", f"redirect-{index}", spec=_SPEC) for index in range(COUNT)]
+
+
+def beside_pulumi(runs):
+    yield from _beside("plain Pulumi", runs, lambda stack, run: _pulumi(stack, "plain_objects", f"plain-{run}"))
+
+
+def beside_terraform(runs):
+    programs = from_conda_forge(cache_folder(), "terraform-kubernetes", ("terraform", "terraform-provider-kubernetes"))
+    yield from _beside("Terraform", runs, lambda stack, run: _terraform(stack, programs, f"terraform-{run}"))
+
+
+def _beside(peer_name, runs, peer):
+    with one_cluster() as (stack, api):
+        install_crds(stack, _CRD)
+        stack.write({"objects.yaml": "---\n".join(map(to_yaml, _OBJECTS))})
+        pairs = [(_pulumi(stack, "objects", f"fleetup-{run}"), peer(stack, run)) for run in range(runs)]
+        assert len(api.items("/apis/traefik.io/v1alpha1/middlewares")) == 2 * runs * COUNT
+    for step, work in enumerate((f"`up` of {COUNT} custom resources", "An unchanged preview of them")):
+        yield Comparison(f"{work}; {peer_name}", *([pair[side][step] for pair in pairs] for side in (0, 1)))
+
+
+def _pulumi(stack, program, namespace):
+    pulumi = add_program(
+        stack, program, namespace, {"objects": "../objects.yaml", "crds": str(_CRD), "namespace": namespace}
+    )
+    up = Timed(stack.box, *pulumi, "up", "--yes", "--skip-preview").finish()
+    return up, Timed(stack.box, *pulumi, "preview", "--expect-no-changes").finish()
+
+
+def _terraform(stack, programs, namespace):
+    manifests = {
+        each["metadata"]["name"]: {"manifest": {**each, "metadata": {**each["metadata"], "namespace": namespace}}}
+        for each in _OBJECTS
+    }
+    main = {
+        "terraform": {"required_providers": {"kubernetes": {"source": "hashicorp/kubernetes"}}},
+        "provider": {"kubernetes": {"config_path": stack.box.env["KUBECONFIG"]}},
+        "resource": {"kubernetes_manifest": manifests},
+    }
+    stack.write({f"{namespace}/main.tf.json": json.dumps(main)})
+    stack.kubectl("east", "create", "namespace", namespace)
+    terraform = ["env", "CHECKPOINT_DISABLE=1", programs / "terraform", f"-chdir={namespace}"]
+    stack.run(*terraform, "init", f"-plugin-dir={programs.parent / 'plugins'}")
+    apply = Timed(stack.box, *terraform, "apply", "-auto-approve").finish()
+    return apply, Timed(stack.box, *terraform, "plan", "-detailed-exitcode").finish()

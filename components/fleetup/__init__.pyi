@@ -1,0 +1,53 @@
+# The public names. `__init__.py` reads this file, and imports each name's module on first use.
+from .google.address import Address as Address
+from .google.apis import Apis as Apis
+from .google.cluster import Cluster as Cluster
+from .google.feature import Feature as Feature
+from .google.fleet import Fleet as Fleet
+from .google.iap import Iap as Iap
+from .google.member_features import (
+    ConfigSync as ConfigSync,
+    PolicyController as PolicyController,
+    ServiceMesh as ServiceMesh,
+)
+from .google.multi_cluster import (
+    MultiClusterIngress as MultiClusterIngress,
+    MultiClusterServices as MultiClusterServices,
+)
+from .google.network import Network as Network
+from .kubernetes.access import ClusterAccess as ClusterAccess
+from .kubernetes.components import Manifests as Manifests, Release as Release
+from .kubernetes.waits import CrdWait as CrdWait, ObjectWait as ObjectWait
+from .platform import Platform as Platform
+from .problems import InvalidInput as InvalidInput
+from .spec.addresses import AddressSpec as AddressSpec, DnsSpec as DnsSpec
+from .spec.auth import AuthSpec as AuthSpec
+from .spec.clusters import AddonsSpec as AddonsSpec, ClusterSpec as ClusterSpec
+from .spec.features import (
+    ConfigSyncSettings as ConfigSyncSettings,
+    GitSource as GitSource,
+    OciSource as OciSource,
+    PolicyControllerSettings as PolicyControllerSettings,
+    ServiceMeshSettings as ServiceMeshSettings,
+)
+from .spec.fleet import FleetSpec as FleetSpec
+from .spec.iap import BackendSpec as BackendSpec, IapSpec as IapSpec
+from .spec.maintenance import (
+    MaintenanceExclusion as MaintenanceExclusion,
+    MaintenanceSpec as MaintenanceSpec,
+    MaintenanceWindow as MaintenanceWindow,
+)
+from .spec.network import NetworkSpec as NetworkSpec, SubnetSpec as SubnetSpec
+from .spec.node_pools import (
+    AutoProvisioningSpec as AutoProvisioningSpec,
+    GpuSpec as GpuSpec,
+    NodePoolSpec as NodePoolSpec,
+    Taint as Taint,
+    UpgradeSpec as UpgradeSpec,
+)
+from .spec.ownership import Managed as Managed
+from .spec.ranges import RangesSpec as RangesSpec
+from .spec.stack import StackSpec as StackSpec
+from .spec.values import CheckSpec as CheckSpec, ValueSpec as ValueSpec
+from .spec.waits import WaitsSpec as WaitsSpec
+from .spec.workloads import ManifestsSpec as ManifestsSpec, ReleaseSpec as ReleaseSpec
