@@ -1,4 +1,4 @@
-name: fleetup
+name: fleet
 description: GKE clusters in a fleet, with their features and custom resources
 runtime:
   name: python

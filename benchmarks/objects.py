@@ -4,8 +4,9 @@ import json
 
 from benchmarks.measure import Comparison, Timed
 from benchmarks.setting import add_program, install_crds, one_cluster
+from fleetup.cache import cache_folder
 from fleetup.manifests.writing import to_yaml
-from fleetup.sandbox.toolchain import cache_folder, from_conda_forge
+from fleetup.sandbox.toolchain import from_conda_forge
 from support.stacks import REPOSITORY, obj
 
 COUNT = 300

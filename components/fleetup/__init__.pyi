@@ -23,29 +23,36 @@ from .problems import InvalidInput as InvalidInput
 from .spec.addresses import AddressSpec as AddressSpec, DnsSpec as DnsSpec
 from .spec.auth import AuthSpec as AuthSpec
 from .spec.clusters import AddonsSpec as AddonsSpec, ClusterSpec as ClusterSpec
+from .spec.crds import CrdSpec as CrdSpec
 from .spec.features import (
     ConfigSyncSettings as ConfigSyncSettings,
-    GitSource as GitSource,
-    OciSource as OciSource,
+    ConfigSyncSpec as ConfigSyncSpec,
+    FeaturesSpec as FeaturesSpec,
+    GitSpec as GitSpec,
+    MultiClusterIngressSpec as MultiClusterIngressSpec,
+    MultiClusterServicesSpec as MultiClusterServicesSpec,
+    OciSpec as OciSpec,
     PolicyControllerSettings as PolicyControllerSettings,
+    PolicyControllerSpec as PolicyControllerSpec,
     ServiceMeshSettings as ServiceMeshSettings,
+    ServiceMeshSpec as ServiceMeshSpec,
 )
 from .spec.fleet import FleetSpec as FleetSpec
 from .spec.iap import BackendSpec as BackendSpec, IapSpec as IapSpec
 from .spec.maintenance import (
-    MaintenanceExclusion as MaintenanceExclusion,
+    MaintenanceExclusionSpec as MaintenanceExclusionSpec,
     MaintenanceSpec as MaintenanceSpec,
-    MaintenanceWindow as MaintenanceWindow,
+    MaintenanceWindowSpec as MaintenanceWindowSpec,
 )
 from .spec.network import NetworkSpec as NetworkSpec, SubnetSpec as SubnetSpec
 from .spec.node_pools import (
     AutoProvisioningSpec as AutoProvisioningSpec,
     GpuSpec as GpuSpec,
     NodePoolSpec as NodePoolSpec,
-    Taint as Taint,
+    TaintSpec as TaintSpec,
     UpgradeSpec as UpgradeSpec,
 )
-from .spec.ownership import Managed as Managed
+from .spec.ownership import OwnershipSpec as OwnershipSpec
 from .spec.ranges import RangesSpec as RangesSpec
 from .spec.stack import StackSpec as StackSpec
 from .spec.values import CheckSpec as CheckSpec, ValueSpec as ValueSpec

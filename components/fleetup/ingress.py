@@ -6,6 +6,7 @@ from typing import Any
 from fleetup import lookup
 
 CLASS_ANNOTATION = "kubernetes.io/ingress.class"
+_COMPUTE_NAME_LIMIT = 63
 _REGIONAL_CLASSES = ("gce-internal", "gce-regional-external")
 
 
@@ -33,6 +34,17 @@ def named_backends(ingress: Mapping[str, Any]) -> list[tuple[Any, Any]]:
         elif name := lookup.dig(backend, "serviceName"):
             found.append((name, lookup.dig(backend, "servicePort")))
     return found
+
+
+def multi_cluster_ending(namespace: str, service: str, port: int) -> str:
+    """How a MultiClusterIngress's backend service is named after `mci-ID-`. Raises `ValueError` if that is unknown."""
+    ending = f"{port}-{namespace}-{service}"
+    if len(f"mci-000000-{ending}") > _COMPUTE_NAME_LIMIT:
+        # A guess could open another Service to an IAP entry's members.
+        raise ValueError(
+            f"Google shortens the name of the backend for {service}:{port} by no known rule; use a shorter name"
+        )
+    return ending
 
 
 def service_port(service: Mapping[str, Any], port: int | str) -> Mapping[str, Any] | None:

@@ -28,6 +28,13 @@ class Kind:
         return cls(**match.groupdict(default=""))
 
     @classmethod
+    def parse_custom(cls, text: str) -> Self:
+        """A kind that a CRD defines always has a group."""
+        if not (kind := cls.parse(text)).group:
+            raise ValueError(f'"{text}" lacks its group; write KIND.GROUP, as in Middleware.traefik.io')
+        return kind
+
+    @classmethod
     def of(cls, api_version: str, name: str) -> Self:
         group, _, version = api_version.rpartition("/")
         return cls(name, group, version)
@@ -42,6 +49,10 @@ class Kind:
 
     def __str__(self) -> str:
         return self.name + (f".{self.group}" if self.group else "") + (f"/{self.version}" if self.version else "")
+
+
+GATEWAY_GROUP = "gateway.networking.k8s.io"
+GATEWAY, GATEWAY_CLASS = Kind("Gateway", GATEWAY_GROUP), Kind("GatewayClass", GATEWAY_GROUP)
 
 
 @dataclass(frozen=True)

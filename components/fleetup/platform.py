@@ -18,15 +18,18 @@ from fleetup.planning.plan import plan
 from fleetup.planning.stack import Inspection, Stack, inspect_spec, inspect_stack
 from fleetup.planning.steps import OutsideStep
 from fleetup.plugin import require_plugin
-from fleetup.problems import refuse
-from fleetup.refusal import refusing
+from fleetup.problems import Problem
+from fleetup.refusal import refuse_run, refusing
 from fleetup.spec.config import StackConfig
 from fleetup.spec.project import Project
 from fleetup.spec.stack import StackSpec
 
 
 class Platform(pulumi.ComponentResource):
-    """Network, clusters, fleet, features, releases and objects. Bad input is refused before anything is registered."""
+    """Network, clusters, fleet, features, releases and objects. Bad input is refused before anything is registered.
+
+    A stack has one: its children's names hold only the keys of its spec.
+    """
 
     @classmethod
     def from_config(
@@ -49,6 +52,8 @@ class Platform(pulumi.ComponentResource):
     ) -> None:
         """`project` is the Google Cloud project. Default: `gcp:project`."""
         if isinstance(spec, StackSpec):
+            if spec.extends:
+                refuse_run([Problem(f"{name}.extends", "is read only from a stack's file; merge the specs in Python")])
             spec = inspect_spec(spec, project or pulumi.Config("gcp").require("project"), Project.find(Path.cwd()).root)
         with refusing():
             stack = spec.accept()
@@ -88,8 +93,7 @@ class Platform(pulumi.ComponentResource):
         planned = plan(
             stack.entries, around.declared, outside=list(outside), variables=stack.variables, crds=stack.crds
         )
-        with refusing():
-            refuse(planned.problems)
+        refuse_run(planned.problems)
         return Workloads("workloads", planned, around, pulumi.ResourceOptions(parent=self, protect=protect))
 
     def _declare_guards(self) -> None:
@@ -105,9 +109,9 @@ class Platform(pulumi.ComponentResource):
             key,
             self.spec.iap[key],
             access=cluster.access,
-            apis=self.apis,
+            apis=cluster.apis,
             region=cluster.spec.region,
-            timeout=self.spec.waits.object_timeout,
+            waits=self.spec.waits,
             opts=pulumi.ResourceOptions(parent=self),
         )
 

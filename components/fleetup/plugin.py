@@ -14,8 +14,8 @@ from pulumi.runtime import get_root_resource
 from pulumi.runtime.mocks import MockMonitor
 from pulumi.runtime.settings import get_monitor
 
-from fleetup.problems import Problem, refuse
-from fleetup.refusal import refusing
+from fleetup.problems import Problem
+from fleetup.refusal import refuse_run
 from fleetup.spec.project import Project
 
 _EXECUTABLE = "pulumi-resource-fleetup"
@@ -46,8 +46,7 @@ def require_plugin() -> None:
     if "fleetup" not in project.plugins:
         folder = Path(os.path.relpath(sysconfig.get_path("scripts"), project.root)).as_posix()
         line = f"plugins: {{providers: [{{name: fleetup, path: {json.dumps(folder)}}}]}}"
-        with refusing():
-            refuse([Problem("Pulumi.yaml", f"Pulumi cannot find {_EXECUTABLE}; add the line `{line}`")])
+        refuse_run([Problem("Pulumi.yaml", f"Pulumi cannot find {_EXECUTABLE}; add the line `{line}`")])
 
 
 def _engine_path() -> str:

@@ -1,11 +1,11 @@
 """Ending a Pulumi run over bad input, with no traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import pulumi
 
-from fleetup.problems import InvalidInput
+from fleetup.problems import InvalidInput, Problem, refuse
 
 # Logging an error and returning is not enough: the engine would take that for an empty program and delete everything.
 _ALREADY_REPORTED = 32
@@ -18,3 +18,9 @@ def refusing() -> Iterator[None]:
     except InvalidInput as error:
         pulumi.log.error(str(error))
         raise SystemExit(_ALREADY_REPORTED) from error
+
+
+def refuse_run(problems: Iterable[Problem]) -> None:
+    """End the run if there is any problem."""
+    with refusing():
+        refuse(problems)

@@ -94,9 +94,9 @@ class Running:
     def output(self):
         return self._log.read_text()
 
-    def until(self, text):
-        """Return once `text` appears in what is printed from now on."""
-        start = len(self.output)
+    def until(self, text, since=None):
+        """Return once `text` appears in what is printed from now on, or from the position `since`."""
+        start = len(self.output) if since is None else since
         while text not in self.output[start:]:
             assert self.process.poll() is None, self.output
             time.sleep(0.1)

@@ -8,15 +8,14 @@ from operator import getitem
 
 from fleetup import Platform, testing
 from fleetup.manifests.yaml import read_mapping
-from fleetup.spec.config import PREFIX, StackConfig
+from fleetup.spec.config import without_secure
 from support import everything
 from support.stacks import REPOSITORY
 
 
 def _config(path):
     """With a placeholder for each `secure:` value."""
-    settings = StackConfig.from_file(path, path.name).settings
-    return read_mapping(path, path.name)["config"] | {PREFIX + key: value for key, value in settings.items()}
+    return without_secure(read_mapping(path, path.name)["config"], "secret")
 
 
 STACKS = {path.name.split(".")[1]: _config(path) for path in sorted(REPOSITORY.glob("stacks/Pulumi.*.yaml"))}

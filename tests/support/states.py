@@ -18,11 +18,10 @@ _OF_ONE_MACHINE = ("sourcePosition", "stackTrace", "created", "modified")
 
 
 def accidents(stack):
-    """What each sandbox gives a different value, by a name that they share."""
+    """What each sandbox gives a different value and a later run must reach, by a name that they share."""
     outputs = stack.outputs()
     found = {"hub": stack.box.env["GOOGLE_GKE_HUB2_CUSTOM_ENDPOINT"]}
     found |= {f"endpoint of {key}": each["endpoint"] for key, each in outputs["clusters"].items()}
-    found |= {f"address {key}": each["ip"] for key, each in outputs["addresses"].items()}
     return found | {f"backend of {key}": each["backends"][0] for key, each in outputs["iap"].items()}
 
 

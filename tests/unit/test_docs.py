@@ -107,8 +107,7 @@ def keys_of(text):
 
 
 def accept(config, project):
-    write(project, {"stack.yaml": yaml.safe_dump({"config": {"gcp:project": "acme-prod"} | config})})
-    inspect_stack(StackConfig.from_file(project / "stack.yaml", "stack.yaml"), project).accept()
+    inspect_stack(StackConfig.from_written({"gcp:project": "acme-prod"} | config), project).accept()
 
 
 def imports_only(block, project):

@@ -213,3 +213,17 @@ def test_mistakes(tmp_path, objects, settings, message):
     found = inspect_stack(StackConfig("acme-prod", settings_of(tmp_path, objects, **settings)), tmp_path)
     with pytest.raises(InvalidInput, match=message):
         found.accept()
+
+
+def test_bindings_and_an_address_go_to_the_clusters_own_project(deploy):
+    objects = [ingress("web", {"a": 8080}), service("a"), backend_config()]
+    apart = {"project": "acme-apps"}
+    graph = deploy(objects, clusters={"east": EAST | apart}, iap=IAP, addresses={"web": apart})
+    assert graph.one(BINDING).inputs["project"] == "acme-apps"
+    assert graph.one("gcp:compute/globalAddress:GlobalAddress").inputs["project"] == "acme-apps"
+
+
+def test_a_multi_cluster_backend_that_google_would_shorten_is_refused_before_apply(deploy):
+    entry = {"multiClusterIngress": "web", "backends": [{"service": "s" * 45, "port": 80}], "members": ["domain:a.com"]}
+    with pytest.raises(InvalidInput, match="use a shorter name"):
+        deploy([obj("v1", "ConfigMap", "c")], iap={"admin": entry})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleetup import testing
+from fleetup import InvalidInput, Platform, StackSpec, testing
 from fleetup.testing import Secret
 from support.stacks import EAST, chart, config_of, new_project
 
@@ -56,3 +56,8 @@ def test_a_release_after_a_feature_with_a_secure_value(tmp_path):
     assert graph.comes_after(release, graph.one("fleetup:index:CrdWait", "east/serviceMesh"))
     assert "hunter2" not in str([node.inputs for node in graph])
     assert release.inputs["values"] == Secret({"password": "hunter2"})
+
+
+def test_a_spec_from_python_cannot_extend_files():
+    with pytest.raises(InvalidInput, match="only from a stack's file"):
+        testing.run(lambda: Platform("platform", StackSpec(clusters={"east": EAST}, extends=["base.yaml"])))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from cyclopts import App, Parameter
 
+from fleetup.cache import cache_folder
 from fleetup.cli.sandboxing import reporting
 from fleetup.durations import parse_duration
 from fleetup.problems import suggest
@@ -71,7 +72,7 @@ def install() -> None:
         from fleetup.sandbox import toolchain
 
         toolchain.install()
-        print(f"The sandbox's programs are in {toolchain.cache_folder()}")
+        print(f"The sandbox's programs are in {cache_folder()}")
 
 
 def _delay(option: str, text: str) -> int | None:

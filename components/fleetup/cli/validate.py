@@ -51,10 +51,10 @@ def validate(
         print(f"warning: {warning}", file=sys.stderr)
     if output == "json":
         print(json.dumps({"results": [*map(_result, findings.verdicts), *map(_unplaced, others)]}))
+    elif stack and not findings.verdicts and not findings.problems:
+        print(printable(f"The settings of {stack} are valid, and it has no manifests."))
     else:
         print(*findings.problems, _summary(findings.verdicts, len(others)), sep="\n")
-        if stack and not findings.problems:
-            print(printable(f"The settings of {stack} are valid."))
     sys.exit(1 if findings.problems else 0)
 
 
@@ -73,7 +73,6 @@ def _check_files(files: Sequence[str], sources: Sequence[str]) -> "Findings":
 
 
 def _check_stack(name: str) -> "Findings":
-    from fleetup.manifests.files import label_of
     from fleetup.planning.stack import inspect_stack
     from fleetup.spec.config import StackConfig
     from fleetup.spec.project import Project
@@ -82,10 +81,10 @@ def _check_stack(name: str) -> "Findings":
     try:
         project = Project.find(Path.cwd())
         try:
-            path = project.existing_stack_file(name)
+            project.existing_stack_file(name)
         except InvalidInput as error:
             _wrong_call(*map(str, error.problems))
-        found = inspect_stack(StackConfig.from_file(path, label_of(path, project.root)), project.root)
+        found = inspect_stack(StackConfig.from_written(project.config_of(name)), project.root)
     except InvalidInput as error:
         return Findings([], list(error.problems), [])
     return Findings(list(found.verdicts), list(found.problems), list(found.warnings))

@@ -46,8 +46,8 @@ def crd(*kinds: str, options: Options = _DEFAULTS) -> None:
     kinds
         Each as KIND.GROUP or KIND.GROUP/VERSION. The plural works too.
     """
-    wanted = [_checked(Kind.parse, text) for text in kinds]
-    if not wanted or not all(kind.group for kind in wanted):
+    wanted = [_checked(Kind.parse_custom, text) for text in kinds]
+    if not wanted:
         _wrong_call("name each kind with its group, as in ServiceExport.net.gke.io")
     _run(options, lambda api, timeout: wait_for_kinds(api, wanted, timeout=timeout, report=_report))
 

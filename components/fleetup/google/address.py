@@ -15,9 +15,9 @@ class Address(pulumi.ComponentResource):
     ) -> None:
         super().__init__("fleetup:google:Address", name, None, opts)
         spec = spec or AddressSpec()
-        names = spec.names(name)
-        compute = pulumi.ResourceOptions(parent=self, depends_on=apis.enable("compute"))
-        self.resource = gcp.compute.GlobalAddress(name, name=names["name"], project=apis.project, opts=compute)
+        names, home = spec.names(name), apis.of(spec.project)
+        compute = pulumi.ResourceOptions(parent=self, depends_on=home.enable("compute"))
+        self.resource = gcp.compute.GlobalAddress(name, name=names["name"], project=home.project, opts=compute)
         self.name, self.ip = self.resource.name, self.resource.address
         self.record = self._declare_record(name, spec.dns, apis) if spec.dns else None
         self.certificate = None
@@ -25,7 +25,7 @@ class Address(pulumi.ComponentResource):
             self.certificate = gcp.compute.ManagedSslCertificate(
                 name,
                 name=names["certificate"],
-                project=apis.project,
+                project=home.project,
                 managed={"domains": [spec.dns.domain]},
                 opts=compute,
             )

@@ -35,7 +35,7 @@ class Apis(pulumi.ComponentResource):
         self._services: dict[str, gcp.projects.Service] = {}
         self._agents: dict[str, pulumi.Output[str]] = {}
         self._projects = {self.project: self}
-        self.enable(*services)
+        self.enable(*([services] if isinstance(services, str) else services))
         self.register_outputs({})
 
     def enable(self, *services: str) -> list[pulumi.Resource]:

@@ -4,7 +4,6 @@ import os
 
 import pulumi
 
-from fleetup.durations import parse_duration
 from fleetup.google.kubeconfig import render_kubeconfig
 from fleetup.plugin import PluginResource
 from fleetup.spec.auth import AuthSpec
@@ -16,7 +15,6 @@ def declare_cleanup(
     name: str, feature_id: str, *, turn_off: bool, auth: AuthSpec, timeout: str, opts: pulumi.ResourceOptions
 ) -> pulumi.Resource:
     """Its deletion turns the feature off. It is declared even without `turn_off`: leaving it out would delete it."""
-    parse_duration(timeout)
     # Where Google's provider looks, in its order.
     endpoint = pulumi.Config("gcp").get("gkeHub2CustomEndpoint") or os.environ.get("GOOGLE_GKE_HUB2_CUSTOM_ENDPOINT")
     # The auth plugin's token is an ordinary Google access token, so the Hub API is reached as a cluster is.

@@ -17,7 +17,8 @@ from fleetup.google.network import Network
 from fleetup.google.node_pool_arguments import node_pool_arguments, node_pool_name
 from fleetup.google.ownership import declare, id_of, look_up, or_none
 from fleetup.kubernetes.access import ClusterAccess
-from fleetup.problems import Problem, refuse
+from fleetup.problems import Problem
+from fleetup.refusal import refuse_run
 from fleetup.spec.auth import AuthSpec
 from fleetup.spec.cluster_checks import check_cluster
 from fleetup.spec.clusters import ClusterSpec
@@ -65,7 +66,7 @@ class Cluster(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         fleet = fleet if spec.join_fleet else None
-        refuse([*check_cluster(name, spec, name), *_check_neighbours(name, spec, network, fleet)])
+        refuse_run([*check_cluster(name, spec, name), *_check_neighbours(name, spec, network, fleet)])
         super().__init__("fleetup:google:Cluster", name, None, opts)
         self.name, self.spec, self.network, self.fleet = name, spec, None if spec.existing else network, fleet
         self.auth = auth or AuthSpec()

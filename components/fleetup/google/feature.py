@@ -6,7 +6,6 @@ from typing import ClassVar
 import pulumi
 import pulumi_gcp as gcp
 
-from fleetup.durations import parse_duration
 from fleetup.google.apis import Apis
 from fleetup.google.arguments import Arguments
 from fleetup.google.cluster import Cluster
@@ -14,10 +13,12 @@ from fleetup.google.fleet import Fleet
 from fleetup.google.ownership import declare, look_up
 from fleetup.kinds import KindSource
 from fleetup.kubernetes.waits import CrdWait
-from fleetup.problems import Problem, refuse
+from fleetup.problems import Problem
+from fleetup.refusal import refuse_run
 from fleetup.spec.names import digest
 from fleetup.spec.overrides import FEATURE, check_managed
-from fleetup.spec.ownership import Managed
+from fleetup.spec.ownership import OwnershipSpec
+from fleetup.spec.waits import WaitsSpec
 
 _CREATOR = "fleetup-stack"
 
@@ -38,13 +39,13 @@ class Feature(pulumi.ComponentResource):
         *,
         fleet: Fleet,
         clusters: Sequence[Cluster],
-        ownership: Managed | None,
+        ownership: OwnershipSpec | None,
         wait_for_crds: bool,
-        crd_timeout: str,
+        waits: WaitsSpec | None,
         opts: pulumi.ResourceOptions | None,
     ) -> None:
-        self._ownership = ownership or Managed()
-        refuse([*self._check(name, fleet, clusters, crd_timeout), *check_managed(self._ownership, FEATURE, name)])
+        self._ownership = ownership or OwnershipSpec()
+        refuse_run([*self._check(name, fleet, clusters), *check_managed(self._ownership, FEATURE, name)])
         super().__init__(self._token, name, None, opts)
         self.name, self.fleet = name, fleet
         self.clusters = {cluster.name: cluster for cluster in clusters}
@@ -52,22 +53,24 @@ class Feature(pulumi.ComponentResource):
         self.waits: dict[str, CrdWait] = {}
         self.done: list[pulumi.Resource] = []
         """What to depend on to come after the feature: itself, its memberships and its waits."""
-        self._wait_for_crds, self._crd_timeout = wait_for_crds, crd_timeout
-        self.owned = not (self._ownership.existing or self._ownership.import_) and self._is_ours()
-        """Whether this stack turned the feature on, and so whether `destroy` turns it off."""
+        self._wait_for_crds, self._timeouts = wait_for_crds, waits or WaitsSpec()
+        self.owned = self._is_ours()
+        """Whether `destroy` turns the feature off: this stack turned it on, or its `deletionPolicy` says so."""
 
-    def _check(self, name: str, fleet: Fleet, clusters: Sequence[Cluster], crd_timeout: str) -> Iterator[Problem]:
+    def _check(self, name: str, fleet: Fleet, clusters: Sequence[Cluster]) -> Iterator[Problem]:
         if self._hub_name in fleet.features:
             yield Problem(name, f"this fleet has {self.source.name} already; give all its clusters to that one")
         for cluster in clusters:
-            if cluster.fleet is not fleet:
+            if not isinstance(cluster, Cluster):
+                yield Problem(name, f"{cluster!r} is not a Cluster; give the component, not its key")
+            elif cluster.fleet is not fleet:
                 yield Problem(name, f'cluster "{cluster.name}" is outside this fleet; create it with `fleet=`')
-        try:
-            parse_duration(crd_timeout)
-        except ValueError as error:
-            yield Problem(f"{name}.crd_timeout", str(error))
 
     def _is_ours(self) -> bool:
+        if policy := self._ownership.overrides.get("deletionPolicy"):
+            return bool(policy == "DELETE") and not self._ownership.existing
+        if self._ownership.existing or self._ownership.import_:
+            return False
         # The provider adopts a feature that is on without a word. Our label tells later runs who came first.
         opts = pulumi.InvokeOptions(parent=self)
         found = look_up(
@@ -103,9 +106,8 @@ class Feature(pulumi.ComponentResource):
 
     def _expect_kinds(self, cluster: Cluster, *, after: Sequence[pulumi.Resource], is_certain: bool = True) -> None:
         # `after` reports success minutes before Google installs any CRD.
-        wait = cluster.access.add_source(
-            self.source, after=after, wait=self._wait_for_crds and is_certain, timeout=self._crd_timeout, parent=self
-        )
+        is_wanted, timeout = self._wait_for_crds and is_certain, self._timeouts.crd_timeout
+        wait = cluster.access.add_source(self.source, after=after, wait=is_wanted, timeout=timeout, parent=self)
         if wait:
             self.waits[cluster.name] = wait
             self.done.append(wait)
@@ -113,7 +115,7 @@ class Feature(pulumi.ComponentResource):
 
 def require_clusters(name: str, clusters: Sequence[Cluster]) -> None:
     if not clusters:
-        refuse([Problem(f"{name}.clusters", "is empty; give it at least one cluster")])
+        refuse_run([Problem(f"{name}.clusters", "is empty; give it at least one cluster")])
 
 
 def _stack_mark() -> str:

@@ -8,7 +8,7 @@ import pulumi_gcp as gcp
 from fleetup.google.apis import Apis
 from fleetup.google.arguments import present
 from fleetup.google.ownership import declare
-from fleetup.problems import refuse
+from fleetup.refusal import refuse_run
 from fleetup.spec.fleet import FleetSpec
 from fleetup.spec.overrides import FLEET
 from fleetup.spec.ownership import check_existing
@@ -37,7 +37,7 @@ class Fleet(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         spec = spec or FleetSpec()
-        refuse(check_existing(spec, name, ("project",)))
+        refuse_run(check_existing(spec, name, ("project",)))
         super().__init__("fleetup:google:Fleet", name, None, opts)
         self.name = name
         own = pulumi.ResourceOptions(parent=self)

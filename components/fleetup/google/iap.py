@@ -14,7 +14,7 @@ from fleetup.planning.watching import makers
 from fleetup.problems import Problem, refuse
 from fleetup.refusal import refusing
 from fleetup.spec.iap import IapSpec
-from fleetup.spec.waits import OBJECT_TIMEOUT
+from fleetup.spec.waits import WaitsSpec
 
 ROLE = "roles/iap.httpsResourceAccessor"
 _granted: WeakKeyDictionary[ClusterAccess, set[str]] = WeakKeyDictionary()
@@ -24,7 +24,8 @@ _granted: WeakKeyDictionary[ClusterAccess, set[str]] = WeakKeyDictionary()
 class Iap(pulumi.ComponentResource):
     """Grants `spec.members` access on each backend, once the controller has named it.
 
-    Declare it after the manifests or release that hold the Ingress. `region` is the cluster's, for a regional Ingress.
+    Declare it after the manifests or release that hold the Ingress. `apis` are those of the cluster's project, and
+    `region` is the cluster's, for a regional Ingress.
     """
 
     backends: pulumi.Output[list[str]]
@@ -38,11 +39,12 @@ class Iap(pulumi.ComponentResource):
         access: ClusterAccess,
         apis: Apis,
         region: str | None = None,
-        timeout: str = OBJECT_TIMEOUT,
+        waits: WaitsSpec | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         steps = list(access.declared)
         with refusing():
+            refuse(access.check_is(spec.cluster, name))
             covered = coverage(spec, steps, name)
             is_regional = any(target.backend and target.backend.regional for target in covered.targets)
             refuse([Problem(name, "the Ingress is regional; pass `region`")] if is_regional and not region else [])
@@ -63,7 +65,7 @@ class Iap(pulumi.ComponentResource):
                 [target],
                 access=access,
                 watched=watched,
-                timeout=timeout,
+                timeout=(waits or WaitsSpec()).object_timeout,
                 opts=first,
             )
             names.append(wait.value)

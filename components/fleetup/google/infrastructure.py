@@ -12,7 +12,7 @@ from fleetup.google.fleet import Fleet
 from fleetup.google.member_features import ConfigSync, MemberFeature, PolicyController, ServiceMesh
 from fleetup.google.multi_cluster import MultiClusterIngress, MultiClusterServices
 from fleetup.google.network import Network
-from fleetup.problems import refuse
+from fleetup.refusal import refuse_run
 from fleetup.spec import features as specs
 from fleetup.spec.infrastructure import InfrastructureSpec, check_infrastructure, feature_clusters, fleet_members
 from fleetup.spec.names import fitted_name
@@ -41,7 +41,7 @@ def declare_infrastructure(
     spec: InfrastructureSpec, *, project: str, waits: WaitsSpec, parent: pulumi.Resource
 ) -> Infrastructure:
     """Declare it all under `parent`. The names in state hold nothing that a user may edit, except keys."""
-    refuse(check_infrastructure(spec, project))
+    refuse_run(check_infrastructure(spec, project))
     opts = pulumi.ResourceOptions(parent=parent)
     apis = Apis("project", project=project, opts=opts)
     named = spec.network.model_copy(update={"name": spec.network.name or fitted_name(pulumi.get_stack())})
@@ -58,10 +58,9 @@ def declare_infrastructure(
                 name,
                 feature,
                 [clusters[key] for key in feature_clusters(spec)[name] if key in clusters],
-                waits.delete_timeout,
                 fleet=fleet,
                 wait_for_crds=feature.wait_for_crds,
-                crd_timeout=waits.crd_timeout,
+                waits=waits,
                 opts=opts,
             )
             for name, feature in spec.features.enabled()
@@ -77,18 +76,12 @@ def declare_infrastructure(
     return Infrastructure(apis, network, fleet, clusters, features)
 
 
-def _declare_feature(
-    name: str, spec: specs.FeatureSpec, clusters: list[Cluster], delete_timeout: str, **common: Any
-) -> Feature:
+def _declare_feature(name: str, spec: specs.FeatureSpec, clusters: list[Cluster], **common: Any) -> Feature:
     match spec:
         case specs.MultiClusterServicesSpec():
-            return MultiClusterServices(
-                name, clusters=clusters, ownership=spec, delete_timeout=delete_timeout, **common
-            )
+            return MultiClusterServices(name, clusters=clusters, ownership=spec, **common)
         case specs.MultiClusterIngressSpec():
-            return MultiClusterIngress(
-                name, config_cluster=clusters[0], ownership=spec, delete_timeout=delete_timeout, **common
-            )
+            return MultiClusterIngress(name, config_cluster=clusters[0], ownership=spec, **common)
         case specs.ConfiguredFeatureSpec():
             return _CONFIGURED[name](
                 name,

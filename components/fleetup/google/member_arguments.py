@@ -4,8 +4,8 @@ from fleetup.durations import parse_duration
 from fleetup.google.arguments import Arguments, constant, present
 from fleetup.spec.features import (
     ConfigSyncSettings,
-    GitSource,
-    OciSource,
+    GitSpec,
+    OciSpec,
     PolicyControllerSettings,
     ServiceMeshSettings,
 )
@@ -25,7 +25,7 @@ def config_sync_arguments(settings: ConfigSyncSettings) -> Arguments:
     return present({"configmanagement": {"version": settings.version, "configSync": sync}})
 
 
-def _source(source: GitSource | OciSource) -> Arguments:
+def _source(source: GitSpec | OciSpec) -> Arguments:
     return {
         "syncRepo": source.repo,
         "policyDir": source.directory,

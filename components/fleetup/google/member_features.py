@@ -12,12 +12,13 @@ from fleetup.google.cluster import Cluster
 from fleetup.google.feature import Feature, require_clusters
 from fleetup.google.fleet import Fleet
 from fleetup.google.member_arguments import config_sync_arguments, policy_controller_arguments, service_mesh_arguments
-from fleetup.problems import Problem, refuse, suggest
+from fleetup.problems import Problem, suggest
+from fleetup.refusal import refuse_run
 from fleetup.spec.features import ConfigSyncSettings, MemberSettings, PolicyControllerSettings, ServiceMeshSettings
 from fleetup.spec.google_kinds import SOURCES
 from fleetup.spec.overrides import MEMBERSHIP, check_overrides
-from fleetup.spec.ownership import Managed
-from fleetup.spec.waits import CRD_TIMEOUT
+from fleetup.spec.ownership import OwnershipSpec
+from fleetup.spec.waits import WaitsSpec
 
 S = TypeVar("S", bound=MemberSettings)
 
@@ -39,22 +40,22 @@ class MemberFeature(Feature, Generic[S]):
         clusters: Sequence[Cluster] = (),
         per_cluster: Mapping[str, S] | None = None,
         fleet_default: bool = False,
-        ownership: Managed | None = None,
+        ownership: OwnershipSpec | None = None,
         wait_for_crds: bool = True,
-        crd_timeout: str = CRD_TIMEOUT,
+        waits: WaitsSpec | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         self.settings, per_cluster = settings or cast(S, self._settings_type()), per_cluster or {}
         if not fleet_default:
             require_clusters(name, clusters)
-        refuse(_check(name, self.settings, per_cluster, clusters, fleet_default))
+        refuse_run(_check(name, self.settings, per_cluster, clusters, fleet_default))
         super().__init__(
             name,
             fleet=fleet,
             clusters=clusters,
             ownership=ownership,
             wait_for_crds=wait_for_crds,
-            crd_timeout=crd_timeout,
+            waits=waits,
             opts=opts,
         )
         self.mark = f"fleetup-inherits-{self._hub_name}"
@@ -184,7 +185,7 @@ def _check(
 ) -> Iterator[Problem]:
     if fleet_default and (clusters or settings.member_overrides):
         yield Problem(name, "a fleet default takes no `clusters` or `member_overrides`; declare it before the clusters")
-    keys = [cluster.name for cluster in clusters]
+    keys = [cluster.name for cluster in clusters if isinstance(cluster, Cluster)]
     for key in sorted(per_cluster.keys() - set(keys)):
         yield Problem(f"{name}.per_cluster", f'"{key}" is not among its clusters; {suggest(key, keys, "clusters")}')
     for each in (settings, *per_cluster.values()):

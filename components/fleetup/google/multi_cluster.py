@@ -10,8 +10,8 @@ from fleetup.google.cluster import Cluster
 from fleetup.google.feature import Feature, require_clusters
 from fleetup.google.fleet import Fleet
 from fleetup.spec.google_kinds import SOURCES
-from fleetup.spec.ownership import Managed
-from fleetup.spec.waits import CRD_TIMEOUT, DELETE_TIMEOUT
+from fleetup.spec.ownership import OwnershipSpec
+from fleetup.spec.waits import WaitsSpec
 
 _DISCOVERY = "multiclusterservicediscovery"
 _INGRESS = "multiclusteringress"
@@ -24,13 +24,13 @@ _IMPORTER = (
 class _MultiClusterFeature(Feature):
     """Google refuses to turn these off until it has cleaned up after their objects."""
 
-    def _serve_objects(self, delete_timeout: str) -> None:
+    def _serve_objects(self) -> None:
         cleanup = declare_cleanup(
             self.name,
             f"projects/{self.fleet.project}/locations/global/features/{self._hub_name}",
-            turn_off=self.owned and self._ownership.overrides.get("deletionPolicy") in (None, "DELETE"),
+            turn_off=self.owned,
             auth=next(iter(self.clusters.values())).auth,
-            timeout=delete_timeout,
+            timeout=self._timeouts.delete_timeout,
             opts=pulumi.ResourceOptions(parent=self, depends_on=[self.resource]),
         )
         self.done.append(cleanup)
@@ -52,10 +52,9 @@ class MultiClusterServices(_MultiClusterFeature):
         *,
         fleet: Fleet,
         clusters: Sequence[Cluster],
-        ownership: Managed | None = None,
+        ownership: OwnershipSpec | None = None,
         wait_for_crds: bool = True,
-        crd_timeout: str = CRD_TIMEOUT,
-        delete_timeout: str = DELETE_TIMEOUT,
+        waits: WaitsSpec | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         require_clusters(name, clusters)
@@ -65,12 +64,12 @@ class MultiClusterServices(_MultiClusterFeature):
             clusters=clusters,
             ownership=ownership,
             wait_for_crds=wait_for_crds,
-            crd_timeout=crd_timeout,
+            waits=waits,
             opts=opts,
         )
         roles = [] if self._ownership.existing else self._allow_discovery()
         self._enable({}, after=[*roles, *_earlier(fleet)])
-        self._serve_objects(delete_timeout)
+        self._serve_objects()
         self.register_outputs({})
 
     def _allow_discovery(self) -> list[pulumi.Resource]:
@@ -103,10 +102,9 @@ class MultiClusterIngress(_MultiClusterFeature):
         *,
         fleet: Fleet,
         config_cluster: Cluster,
-        ownership: Managed | None = None,
+        ownership: OwnershipSpec | None = None,
         wait_for_crds: bool = True,
-        crd_timeout: str = CRD_TIMEOUT,
-        delete_timeout: str = DELETE_TIMEOUT,
+        waits: WaitsSpec | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__(
@@ -115,7 +113,7 @@ class MultiClusterIngress(_MultiClusterFeature):
             clusters=[config_cluster],
             ownership=ownership,
             wait_for_crds=wait_for_crds,
-            crd_timeout=crd_timeout,
+            waits=waits,
             opts=opts,
         )
         self.config_cluster = config_cluster
@@ -128,7 +126,7 @@ class MultiClusterIngress(_MultiClusterFeature):
             {"spec": {"multiclusteringress": {"configMembership": membership}}},
             after=[*config_cluster.ready, *gateways, *_earlier(fleet)],
         )
-        self._serve_objects(delete_timeout)
+        self._serve_objects()
         self.register_outputs({})
 
     def _allow_gateways(self) -> list[pulumi.Resource]:

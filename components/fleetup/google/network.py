@@ -11,7 +11,7 @@ from fleetup.google.apis import Apis
 from fleetup.google.arguments import Arguments
 from fleetup.google.ownership import declare, id_of
 from fleetup.google.shared_vpc import SharedVpc
-from fleetup.problems import refuse
+from fleetup.refusal import refuse_run
 from fleetup.spec.names import fitted_name
 from fleetup.spec.network import NetworkSpec, SubnetSpec, check_network, check_proxy_ranges
 from fleetup.spec.overrides import NETWORK, SUBNET
@@ -60,7 +60,7 @@ class Network(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         self.spec = spec = spec or NetworkSpec()
-        refuse(check_network(spec, name))
+        refuse_run(check_network(spec, name))
         super().__init__("fleetup:google:Network", name, None, opts)
         self.name = name
         self.home = apis or Apis(name, opts=pulumi.ResourceOptions(parent=self))
@@ -90,10 +90,10 @@ class Network(pulumi.ComponentResource):
     def add_subnet(
         self, key: str, *, region: str, ranges: RangesSpec, spec: SubnetSpec | None = None, user: Apis | None = None
     ) -> Subnet:
-        """The subnet for the cluster `key` in the project of `user`. Raises `InvalidInput` if it overlaps another."""
+        """The subnet for the cluster `key` in the project of `user`. One that overlaps another is refused."""
         spec, allocated = spec or SubnetSpec(), allocate(key, ranges)
-        refuse(check_ranges({**self._ranges, key: ranges}, prefix=""))
-        refuse(check_proxy_ranges(self.spec, {key: allocated}, self.name))
+        refuse_run(check_ranges({**self._ranges, key: ranges}, prefix=""))
+        refuse_run(check_proxy_ranges(self.spec, {key: allocated}, self.name))
         self._ranges[key] = ranges
         name = spec.name or fitted_name(f"{self.vpc_name}-{key}")
         path = f"projects/{self.project}/regions/{region}/subnetworks/{name}"

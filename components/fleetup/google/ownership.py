@@ -11,7 +11,7 @@ from fleetup.google.arguments import Arguments, keywords, overridden
 from fleetup.google.replacing import Replacing, differences, values_at
 from fleetup.problems import InvalidInput, Problem
 from fleetup.spec.overrides import ProviderType, argument_names
-from fleetup.spec.ownership import Managed, Owned
+from fleetup.spec.ownership import Owned, OwnershipSpec
 
 R = TypeVar("R", bound=pulumi.CustomResource)
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def declare(
     if spec.existing:
         return cast(R, sdk.get(name, id, opts=pulumi.ResourceOptions(parent=opts.parent)))
     ignored = []
-    if isinstance(spec, Managed):
+    if isinstance(spec, OwnershipSpec):
         arguments, ignored = overridden(arguments, spec.overrides), spec.ignore_changes
     opts = opts.merge(pulumi.ResourceOptions(ignore_changes=ignored))
     if spec.import_:

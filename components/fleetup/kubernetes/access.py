@@ -1,6 +1,6 @@
 """One cluster, as everything that is deployed to it sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import pulumi
@@ -11,6 +11,7 @@ from fleetup.kinds import KindSource
 from fleetup.kubernetes.waits import CrdWait
 from fleetup.planning.steps import SourceStep, Step
 from fleetup.plugin import PluginResource
+from fleetup.problems import Problem
 from fleetup.spec.waits import CRD_TIMEOUT
 
 T = TypeVar("T")
@@ -76,6 +77,11 @@ class ClusterAccess(pulumi.ComponentResource):
             crd_wait = CrdWait(name, access=self, kinds=source.kinds, timeout=timeout, hint=source.hint, opts=opts)
         self.declared[SourceStep(self.name, source, timeout)] = [crd_wait] if crd_wait else after
         return crd_wait
+
+    def check_is(self, cluster: str | None, where: str) -> Iterator[Problem]:
+        """For a spec that names its cluster, as a stack file's may."""
+        if cluster not in (None, self.name):
+            yield Problem(f"{where}.cluster", f'is "{cluster}", but `access` leads to "{self.name}"; leave it out')
 
     def tied(self, value: T) -> pulumi.Input[T]:
         """`value`, as an input whose resource is replaced along with the cluster.

@@ -1,5 +1,6 @@
 """Manifests and releases for a program of your own. Each follows what earlier ones have put on the same clusters."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +16,9 @@ from fleetup.planning.plan import Plan, plan
 from fleetup.planning.references import Variables, split_vars
 from fleetup.planning.stack import unread_charts
 from fleetup.planning.verdicts import check_steps
-from fleetup.problems import Problem, refuse
-from fleetup.refusal import refusing
-from fleetup.spec.crds import CrdSource
+from fleetup.problems import Problem
+from fleetup.refusal import refuse_run
+from fleetup.spec.crds import CrdSource, CrdSpec
 from fleetup.spec.project import Project
 from fleetup.spec.waits import WaitsSpec
 from fleetup.spec.workloads import ManifestsSpec, ReleaseSpec
@@ -53,9 +54,13 @@ class Manifests(Workloads):
     ) -> None:
         around, variables = _surroundings(access, waits, vars)
         spec = ManifestsSpec.model_construct(
-            files=list(map(str, files)), namespace=namespace, crds=list(crds), check=validate, ready=ready
+            files=list(map(str, _listed(files))),
+            namespace=namespace,
+            crds=_listed(crds),
+            validate_=validate,
+            ready=ready,
         )
-        given, problems = manifests_from(objects, where=f"{name}.objects")
+        given, problems = manifests_from(_listed(objects), where=f"{name}.objects")
         entry = read_entry(name, spec, Project.find(Path.cwd()).root, name, problems)
         entry = replace(entry, objects=[*entry.objects, *given])
         super().__init__(name, _checked_plan(entry, around, variables, problems), around, opts)
@@ -82,8 +87,16 @@ class Release(Workloads):
         super().__init__(name, _checked_plan(entry, around, variables, problems), around, opts)
 
 
+def _listed(given: Any) -> list[Any]:
+    """A lone path or object would be taken apart into its characters or keys."""
+    return [given] if isinstance(given, str | os.PathLike | Mapping | CrdSpec) else list(given)
+
+
 def _surroundings(access: Clusters, waits: WaitsSpec | None, vars: Vars | None) -> tuple[Surroundings, Variables]:
-    clusters = {each.name: each for each in ([access] if isinstance(access, ClusterAccess) else access)}
+    given = access if isinstance(access, Sequence) else [access]
+    if not all(isinstance(each, ClusterAccess) for each in given):
+        refuse_run([Problem("access", "must be a ClusterAccess or a list of them; of a Cluster, give its `access`")])
+    clusters = {each.name: each for each in given}
     known, late = split_vars(vars or {})
     if project := pulumi.Config("gcp").get("project"):
         known["project"] = project
@@ -94,8 +107,7 @@ def _surroundings(access: Clusters, waits: WaitsSpec | None, vars: Vars | None) 
 def _checked_plan(entry: Entry, around: Surroundings, variables: Variables, problems: list[Problem]) -> Plan:
     planned = plan([entry], around.declared, variables=variables)
     findings = check_steps(planned.steps, earlier=[step for steps in around.declared.values() for step in steps])
-    with refusing():
-        refuse([*problems, *planned.problems, *findings.problems])
+    refuse_run([*problems, *planned.problems, *findings.problems])
     for warning in (*unread_charts([entry]), *findings.warnings):
         pulumi.log.warn(str(warning))
     return planned

@@ -36,7 +36,7 @@ def declare_release(
         step.name,
         name=access.tied(entry.release_name),
         namespace=entry.namespace,
-        chart=chart,
+        chart=guarded(chart) if "://" in chart else chart,  # a URL may hold a token
         version=spec.version,
         description=description,
         repository_opts=v3.RepositoryOptsArgs(repo=guarded(spec.repo)) if spec.repo else None,

@@ -11,6 +11,8 @@ from fleetup.kinds import Kind
 from fleetup.planning.steps import Step
 from fleetup.planning.watching import makers
 from fleetup.plugin import PluginResource
+from fleetup.problems import Problem
+from fleetup.refusal import refuse_run
 from fleetup.spec.values import ValueSpec
 from fleetup.spec.waits import CRD_TIMEOUT, OBJECT_TIMEOUT
 from fleetup.targets import Target, dump_targets
@@ -38,9 +40,13 @@ class CrdWait(PluginResource):
         revision: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        try:
+            wanted = {Kind.parse_custom(str(kind)) for kind in ([kinds] if isinstance(kinds, str) else kinds)}
+        except ValueError as error:
+            refuse_run([Problem(f"{name}.kinds", str(error))])
         inputs = {
             **access.wait_inputs(timeout),
-            "kinds": sorted({str(Kind.parse(str(kind))) for kind in kinds}),
+            "kinds": sorted(map(str, wanted)),
             "hint": hint,
             "samples": json.dumps(samples, sort_keys=True) if samples else None,
             "revision": revision,
@@ -91,6 +97,7 @@ class ObjectWait(TargetWait):
         timeout: str = OBJECT_TIMEOUT,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        refuse_run(access.check_is(spec.cluster, name))
         found = makers(spec.target, access.declared)
         watched = [*found.sure, *found.likely]
         super().__init__(name, [spec.target], access=access, watched=watched, timeout=timeout, opts=opts)

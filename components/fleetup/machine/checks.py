@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from fleetup import lookup
 from fleetup.machine import credentials
 from fleetup.machine.host import Finding, Host
-from fleetup.manifests.files import label_of
-from fleetup.manifests.yaml import read_mapping
 from fleetup.problems import InvalidInput
 from fleetup.spec.auth import AuthSpec
 from fleetup.spec.config import StackConfig
@@ -31,13 +29,12 @@ def examine(host: Host, stack: str | None) -> Iterator[Finding]:
         if project.settings:
             yield _check_project(host, project)
         if stack is not None:
-            path = project.existing_stack_file(stack)
-            config = StackConfig.from_file(path, label_of(path, project.root))
-            keys = list(lookup.dig(read_mapping(path, path.name), "config"))
-            settings, problems = config.extended(project.root)
-            parsed = parse(StackSpec, settings)
+            written = project.config_of(stack)
+            keys, config = list(written), StackConfig.from_written(written)
+            extended = config.extended(project.root)
+            parsed = parse(StackSpec, extended.settings)
             auth = parsed.spec.auth
-            yield _check_stack(stack, config.project, [*map(str, problems), *map(str, parsed.problems)])
+            yield _check_stack(stack, config.project, [*map(str, extended.problems), *map(str, parsed.problems)])
     except InvalidInput as error:
         yield Finding("FAIL", "Project", "\n".join(map(str, error.problems)))
     yield credentials.check_provider(host, keys)

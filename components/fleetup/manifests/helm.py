@@ -8,12 +8,11 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from fleetup.cache import cache_folder, keep
 from fleetup.manifests.yaml import json_as_yaml
 
 KUBE_VERSION = "1.35.0"
@@ -53,7 +52,7 @@ def download(helm: str, chart: str, repo: str | None, version: str | None) -> It
         if not (archive := next(Path(scratch).iterdir(), None)):
             raise HelmFailed("helm downloaded nothing")
         if cached:
-            _keep(archive, cached)
+            keep(archive.read_bytes(), cached)
         yield archive
 
 
@@ -124,15 +123,4 @@ def _cache_path(chart: str, repo: str | None, version: str | None) -> Path | Non
     if not _EXACT_VERSION.fullmatch(version or "") and "@sha256:" not in chart:
         return None
     key = hashlib.sha256(json.dumps([chart, repo, version]).encode()).hexdigest()
-    cache = Path(os.environ.get("FLEETUP_CACHE") or platformdirs.user_cache_dir("fleetup")).expanduser()
-    return cache / "charts" / f"{key}.tgz"
-
-
-def _keep(archive: Path, cached: Path) -> None:
-    # A cache that cannot be written only costs a download. The rename keeps half a file from being seen.
-    with suppress(OSError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
-            copy = Path(scratch, cached.name)
-            copy.write_bytes(archive.read_bytes())
-            copy.replace(cached)
+    return cache_folder() / "charts" / f"{key}.tgz"

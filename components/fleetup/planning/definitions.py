@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from fleetup import builtin, lookup
-from fleetup.kinds import Kind
+from fleetup.kinds import GATEWAY_CLASS, Kind
 from fleetup.manifests.objects import Manifest
 
 _CONSTRAINT_TEMPLATE = Kind("ConstraintTemplate", "templates.gatekeeper.sh")
 _CONSTRAINTS = "constraints.gatekeeper.sh"
 # Of the kinds that Google installs, whose CRDs no stack holds.
-_CLUSTER_SCOPED = {Kind("GatewayClass", "gateway.networking.k8s.io"), _CONSTRAINT_TEMPLATE}
+_CLUSTER_SCOPED = {GATEWAY_CLASS, _CONSTRAINT_TEMPLATE}
 
 
 @dataclass(frozen=True)

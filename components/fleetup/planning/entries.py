@@ -95,7 +95,7 @@ def read_entry(key: str, spec: ManifestsSpec, root: Path, where: str, problems: 
         after=spec.after,
         objects=objects,
         crds=crds,
-        validate=spec.check,
+        validate=spec.validate_,
         ready=spec.ready,
     )
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from fleetup import lookup
+from fleetup.kinds import GATEWAY
 from fleetup.planning.placement import is_multi_cluster_gateway
 from fleetup.planning.steps import ObjectStep, Step
 from fleetup.problems import Problem
 from fleetup.spec.infrastructure import InfrastructureSpec
 
-_GATEWAY = ("gateway.networking.k8s.io", "Gateway")
 _REGIONAL = ("gke-l7-rilb", "gke-l7-regional-")
 
 
@@ -17,7 +17,7 @@ def check_gateways(spec: InfrastructureSpec, steps: Iterable[Step]) -> tuple[lis
     problems: list[Problem] = []
     warnings: list[Problem] = []
     for step in steps:
-        if not isinstance(step, ObjectStep) or (step.manifest.kind.group, step.manifest.kind.name) != _GATEWAY:
+        if not isinstance(step, ObjectStep) or step.manifest.kind.any_version != GATEWAY:
             continue
         manifest, cluster = step.manifest, spec.clusters[step.cluster]
         name = lookup.text(manifest.body, "spec", "gatewayClassName")

@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from fleetup import builtin, lookup
-from fleetup.kinds import Kind
+from fleetup.kinds import GATEWAY, GATEWAY_CLASS, Kind
 from fleetup.planning.cluster import ClusterPlan
 from fleetup.planning.entries import Entry, ManifestEntry, ReleaseEntry, ValueEntry
 from fleetup.planning.steps import NAMESPACE, MilestoneStep, ObjectStep, OutsideStep, Step, TargetStep
 from fleetup.planning.watching import home, is_target, makers
 from fleetup.problems import Problem, collecting, refuse, suggest
 from fleetup.targets import Target
-
-_GATEWAY = Kind("Gateway", "gateway.networking.k8s.io")
-_GATEWAY_CLASS = Kind("GatewayClass", _GATEWAY.group)
 
 
 class Holds:
@@ -40,7 +37,7 @@ class Holds:
                     self._end_with(entry, wait)
                 for step in objects:
                     name = lookup.text(step.manifest.body, "spec", "gatewayClassName")
-                    if name and step.manifest.kind.any_version == _GATEWAY:
+                    if name and step.manifest.kind.any_version == GATEWAY:
                         step.follow(self._gateway_class(cluster, name))
 
     def add_afters(self) -> None:
@@ -91,7 +88,7 @@ class Holds:
     def _gateway_class(self, cluster: str, name: str) -> Step:
         # Google's classes are objects, and come minutes after their CRD.
         if (cluster, name) not in self._classes:
-            self._classes[cluster, name] = self._watch(cluster, f"classes/{name}", Target(_GATEWAY_CLASS, name, ""))
+            self._classes[cluster, name] = self._watch(cluster, f"classes/{name}", Target(GATEWAY_CLASS, name, ""))
         return self._classes[cluster, name]
 
     def _end_of(self, entry: Entry, cluster: str) -> Step:

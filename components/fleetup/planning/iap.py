@@ -65,6 +65,12 @@ def coverage(spec: IapSpec, steps: Sequence[Step], where: str) -> Coverage:
         raise refused(f"this stack's manifests do not show the Services of {ingress_of(spec)}; list them in `backends`")
 
     backends = sorted({Backend(*identity(*each), regional) for each in asked}, key=str)
+    for backend in backends if spec.kind != INGRESS else ():
+        try:
+            if isinstance(backend.port, int):
+                ingress.multi_cluster_ending(spec.namespace, backend.service, backend.port)
+        except ValueError as error:
+            raise refused(str(error)) from None
     targets = [Target(spec.kind, spec.name, spec.namespace, backend=backend) for backend in backends]
     return Coverage(targets, [Problem(where, text) for target in targets for text in _unguarded(target, steps)])
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from fleetup import builtin, lookup
-from fleetup.kinds import Kind
+from fleetup.kinds import GATEWAY_GROUP, Kind
 from fleetup.manifests.objects import Manifest
 from fleetup.planning.entries import ManifestEntry
 from fleetup.planning.suppliers import Suppliers
@@ -13,7 +13,6 @@ from fleetup.spec.google_kinds import SOURCES
 _INGRESS = SOURCES["multiClusterIngress"]
 # Only Google can install these features' kinds. Anyone can install Gatekeeper, Istio or the Gateway API.
 _GOOGLE_ONLY = (_INGRESS, SOURCES["multiClusterServices"])
-_GATEWAY_GROUP = "gateway.networking.k8s.io"
 
 
 def place(
@@ -64,7 +63,7 @@ def place(
 
 def is_multi_cluster_gateway(manifest: Manifest) -> bool:
     """Google's controller reads such Gateways and routes from the config cluster alone."""
-    if manifest.kind.group != _GATEWAY_GROUP:
+    if manifest.kind.group != GATEWAY_GROUP:
         return False
     gateway_class = lookup.text(manifest.body, "spec", "gatewayClassName")
     return (gateway_class.startswith("gke-l7-") and gateway_class.endswith("-mc")) or any(

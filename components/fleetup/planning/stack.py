@@ -56,14 +56,14 @@ def inspect_stack(config: StackConfig, root: Path, more_vars: Mapping[str, Any] 
     """From a stack's config. Mistakes in the spec do not hide those in the files that it names."""
     problems: list[Problem] = []
     with collecting(problems):
-        settings, unmet = config.extended(root)
-        problems += unmet
-        parsed = parse(StackSpec, settings)
+        extended = config.extended(root)
+        problems += extended.problems
+        parsed = parse(StackSpec, extended.settings)
         problems += parsed.problems
         spec = parsed.spec.model_copy(update={"vars": {**parsed.spec.vars, **(more_vars or {})}})
         found = inspect_spec(spec, config.project, root, secrets=config.secrets, complete=not problems)
         found.problems = [*problems, *(each for each in found.problems if not parsed.is_echo(each))]
-        found.warnings += config.removals
+        found.warnings += extended.warnings
         return found
     return Inspection(problems)
 

@@ -52,8 +52,8 @@ class Plan:
 
 def plan_for(root: Path, stack: str) -> Plan:
     try:
-        config = StackConfig.from_file(Project.find(root).stack_file(stack), stack)
-        settings, _ = config.extended(root)
+        config = StackConfig.from_written(Project.find(root).config_of(stack))
+        settings = config.extended(root).settings
     except InvalidInput:
         return Plan()  # the program reports it, unless it takes no settings from there
     return plan(settings, config.project)

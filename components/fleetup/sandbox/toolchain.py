@@ -13,9 +13,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 import filelock
-import platformdirs
 from rich.console import Console
 
+from fleetup.cache import cache_folder
 from fleetup.problems import suggest
 from fleetup.sandbox.errors import SandboxError
 
@@ -41,10 +41,6 @@ class Toolchain:
     programs: Path
     """Holds conda's own Python too, so it never goes on PATH."""
     kubernetes_plugin: Path
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("FLEETUP_CACHE") or platformdirs.user_cache_dir("fleetup")).expanduser().absolute()
 
 
 def install() -> Toolchain:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from fleetup.problems import Problem
 from fleetup.spec.base import Spec
-from fleetup.spec.names import is_name, matching, name_rule, named
+from fleetup.spec.names import ProjectId, is_name, matching, name_rule, named
 
 
 def _not_reserved(name: str) -> str:
@@ -26,7 +26,7 @@ class DnsSpec(Spec):
     """The name of a Cloud DNS zone that exists."""
     name: _Domain
     """The record's full name, such as `app.example.com`."""
-    project: str | None = None
+    project: ProjectId | None = None
     """The zone's project. Default: `gcp:project`."""
     ttl: int = Field(default=300, ge=1, strict=True)
     """In seconds."""
@@ -39,6 +39,8 @@ class DnsSpec(Spec):
 class AddressSpec(Spec):
     name: AddressName | None = None
     """The name in Google Cloud. Default: the key. A change gives up the address."""
+    project: ProjectId | None = None
+    """It must be that of the cluster whose Ingress uses the address. Default: `gcp:project`."""
     dns: DnsSpec | None = None
     """An A record for the address."""
     certificate: bool = False

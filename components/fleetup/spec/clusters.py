@@ -9,7 +9,7 @@ from fleetup.spec.maintenance import MaintenanceSpec
 from fleetup.spec.names import AccountEmail, Location, ProjectId, Zone, matching, named, region_of
 from fleetup.spec.network import SubnetSpec
 from fleetup.spec.node_pools import DEFAULT_PODS, AutoProvisioningSpec, NodePoolSpec
-from fleetup.spec.ownership import Managed
+from fleetup.spec.ownership import OwnershipSpec
 from fleetup.spec.ranges import RangesSpec, outside_subnet, parse_cidr
 
 CLUSTER_NAME_LIMIT = 40
@@ -66,7 +66,7 @@ class AddonsSpec(Spec):
     """The Vertical Pod Autoscaler."""
 
 
-class ClusterSpec(Managed):
+class ClusterSpec(OwnershipSpec):
     location: Location
     """A region, or a zone for a zonal Standard cluster. A change replaces the cluster."""
     name: Annotated[str, named(CLUSTER_NAME_LIMIT)] | None = None

@@ -1,7 +1,7 @@
 """A stack's raw settings, from Pulumi's config or from its file, with the files that it extends beneath them."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +16,13 @@ PREFIX = "fleetup:"
 PROJECT = "gcp:project"
 _VARS = "fleetup:vars"
 MAY_BE_SECRET = ("releases", "vars")
+
+
+@dataclass(frozen=True)
+class Extended:
+    settings: dict[str, Any]
+    problems: list[Problem]
+    warnings: list[Problem]
 
 
 @dataclass(frozen=True)
@@ -39,12 +46,9 @@ class StackConfig:
         return cls._of({key: _decode(value) for key, value in config.items()}, secret_keys, plain)
 
     @classmethod
-    def from_file(cls, path: Path, label: str) -> Self:
-        """Nothing is decrypted: a placeholder stands in for each `secure:` value."""
-        config = lookup.dig(read_mapping(path, label), "config")
-        if not isinstance(config, Mapping):
-            raise InvalidInput([Problem(label, "has no `config`; put the fleetup: keys in a map under it")])
-        plain = {key: _without_secure(value) for key, value in config.items()}
+    def from_written(cls, config: Mapping[str, Any]) -> Self:
+        """From a file's `config`. Nothing is decrypted: a placeholder stands in for each `secure:` value."""
+        plain = {key: without_secure(value, "secret") for key, value in config.items()}
         return cls._of(plain, [key for key in config if plain[key] != config[key]], config.get(_VARS))
 
     @classmethod
@@ -56,18 +60,7 @@ class StackConfig:
         settings = {key.removeprefix(PREFIX): value for key, value in config.items() if key.startswith(PREFIX)}
         return cls(str(config.get(PROJECT) or ""), settings, frozenset(secrets))
 
-    @property
-    def removals(self) -> list[Problem]:
-        """Commenting out an entry's last setting leaves a null too, so each is said aloud."""
-        return [
-            Problem(f"{PREFIX}{section}.{key}", "has no value, so it removes the shared entry; write {} to keep that")
-            for section, entries in self.settings.items()
-            if self.settings.get("extends") and section != "vars" and isinstance(entries, Mapping)
-            for key, value in entries.items()
-            if value is None
-        ]
-
-    def extended(self, root: Path) -> tuple[dict[str, Any], list[Problem]]:
+    def extended(self, root: Path) -> Extended:
         """The settings over those of `fleetup:extends`, in order."""
         files = self.settings.get("extends") or []
         if not isinstance(files, list) or not all(isinstance(file, str) for file in files):
@@ -81,6 +74,7 @@ class StackConfig:
                 unreadable += error.problems
         if unreadable:
             raise InvalidInput(unreadable)  # any other check would only report what those files should have said
+        removals = list(_removals(settings, self.settings))
         settings = {key: value for key, value in merge(settings, self.settings).items() if value is not None}
         problems = [
             Problem(PREFIX + key, f"cannot keep a `secure:` value secret; only {' and '.join(MAY_BE_SECRET)} can")
@@ -91,11 +85,14 @@ class StackConfig:
             raise InvalidInput(problems)  # before another message can quote it
         if not self.project:
             problems.append(Problem(PROJECT, f"is required; run `pulumi config set {PROJECT} PROJECT_ID`"))
-        return settings, problems
+        return Extended(settings, problems, removals)
 
 
 def _shared(root: Path, file: str) -> Mapping[str, Any]:
-    shared = StackConfig.from_file(root / file, file)
+    config = read_mapping(root / file, file).get("config")
+    if not isinstance(config, Mapping):
+        raise InvalidInput([Problem(file, "has no `config`; put the fleetup: keys in a map under it")])
+    shared = StackConfig.from_written(config)
     if shared.secrets:
         raise InvalidInput([Problem(file, "holds a `secure:` value, which only a stack's own file can decrypt")])
     if "extends" in shared.settings:
@@ -103,6 +100,16 @@ def _shared(root: Path, file: str) -> Mapping[str, Any]:
     if shared.project:
         raise InvalidInput([Problem(file, f"Pulumi reads {PROJECT} from the stack's own file only; move it there")])
     return shared.settings
+
+
+def _removals(shared: Mapping[str, Any], own: Mapping[str, Any], at: str = PREFIX) -> Iterator[Problem]:
+    """Commenting out the last line under a key leaves a null too, so each that removes a whole map is said aloud."""
+    for key, value in own.items():
+        if isinstance(below := shared.get(key), Mapping):
+            if value is None:
+                yield Problem(at + key, "has no value, so it removes the shared one; write {} to keep that")
+            elif isinstance(value, Mapping):
+                yield from _removals(below, value, f"{at}{key}.")
 
 
 def _decode(text: str) -> Any:
@@ -114,7 +121,12 @@ def _decode(text: str) -> Any:
     return text or None
 
 
-def _without_secure(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return "secret" if value.keys() == {"secure"} else {key: _without_secure(each) for key, each in value.items()}
-    return [_without_secure(each) for each in value] if isinstance(value, list) else value
+def without_secure(value: Any, placeholder: str) -> Any:
+    """With `placeholder` for each `secure:` value."""
+    if isinstance(value, list):
+        return [without_secure(each, placeholder) for each in value]
+    if not isinstance(value, Mapping):
+        return value
+    if value.keys() == {"secure"}:
+        return placeholder
+    return {key: without_secure(each, placeholder) for key, each in value.items()}

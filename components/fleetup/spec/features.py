@@ -10,7 +10,7 @@ from fleetup.spec.base import Duration, Spec
 from fleetup.spec.clusters import Version
 from fleetup.spec.merge import merge
 from fleetup.spec.names import AccountEmail
-from fleetup.spec.ownership import Managed
+from fleetup.spec.ownership import OwnershipSpec
 
 _Text = Annotated[str, Field(min_length=1)]
 
@@ -34,7 +34,7 @@ class _SyncSource(Spec):
         return self
 
 
-class GitSource(_SyncSource):
+class GitSpec(_SyncSource):
     branch: _Text | None = None
     """The branch to sync; by default `master`."""
     revision: _Text | None = None
@@ -43,7 +43,7 @@ class GitSource(_SyncSource):
     """How Config Sync signs in to the repository."""
 
 
-class OciSource(_SyncSource):
+class OciSpec(_SyncSource):
     secret_type: Literal["none", "gcenode", "gcpserviceaccount", "k8sserviceaccount"] = "none"
     """How Config Sync signs in to the registry."""
 
@@ -56,9 +56,9 @@ class MemberSettings(Spec):
 class ConfigSyncSettings(MemberSettings):
     source_format: Literal["unstructured", "hierarchy"] = "unstructured"
     """How the source is laid out."""
-    git: GitSource | None = None
+    git: GitSpec | None = None
     """Sync from Git. With neither this nor `oci`, Config Sync is installed for RootSync objects of your own."""
-    oci: OciSource | None = None
+    oci: OciSpec | None = None
     """Sync from an OCI image."""
     version: Version | None = None
     """The version of Config Sync, in quotes; by default the latest when it is installed."""
@@ -100,7 +100,7 @@ class ServiceMeshSettings(MemberSettings):
     """Whether Google provisions and upgrades the mesh. With `manual` it installs nothing."""
 
 
-class FeatureSpec(Managed):
+class FeatureSpec(OwnershipSpec):
     wait_for_crds: bool = True
     """End `up` only once the feature's kinds are served, even if this stack has no such object."""
 

@@ -36,7 +36,7 @@ class _Period(Spec):
         return self
 
 
-class MaintenanceWindow(_Period):
+class MaintenanceWindowSpec(_Period):
     recurrence: Annotated[str, matching(r"FREQ=[A-Z]+(;[A-Z]+=[-+A-Z0-9,]+)*", "a rule such as FREQ=WEEKLY;BYDAY=SA")]
     """How the first window repeats, as an RFC 5545 rule."""
 
@@ -47,15 +47,15 @@ class MaintenanceWindow(_Period):
         return self
 
 
-class MaintenanceExclusion(_Period):
+class MaintenanceExclusionSpec(_Period):
     scope: Literal["noUpgrades", "noMinorUpgrades", "noMinorOrNodeUpgrades"] = "noUpgrades"
     """Which upgrades are held back."""
 
 
 class MaintenanceSpec(Spec):
-    window: MaintenanceWindow
+    window: MaintenanceWindowSpec
     """The first of the recurring windows."""
-    exclusions: dict[str, MaintenanceExclusion] = Field(default_factory=dict)
+    exclusions: dict[str, MaintenanceExclusionSpec] = Field(default_factory=dict)
     """Periods without upgrades, by name."""
 
     @model_validator(mode="after")

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from fleetup.problems import Problem
 from fleetup.spec.names import ProjectId, Region, named
 from fleetup.spec.overrides import NETWORK, check_managed
-from fleetup.spec.ownership import Managed, check_existing
+from fleetup.spec.ownership import OwnershipSpec, check_existing
 from fleetup.spec.ranges import Ranges, parse_vpc_range
 
 _Name = Annotated[str, named(63)]
@@ -22,7 +22,7 @@ def _proxy_range(text: str) -> str:
     return text
 
 
-class NetworkSpec(Managed):
+class NetworkSpec(OwnershipSpec):
     name: _Name | None = None
     """The VPC's name; by default the stack's. A change replaces every cluster."""
     project: ProjectId | None = None
@@ -39,7 +39,7 @@ class NetworkSpec(Managed):
         return not self.existing if self.nat is None else self.nat
 
 
-class SubnetSpec(Managed):
+class SubnetSpec(OwnershipSpec):
     name: _Name | None = None
     """The subnet's name; by default the VPC's and the cluster's key. A change replaces the cluster."""
     pods_range: _Name = "pods"

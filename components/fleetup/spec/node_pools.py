@@ -11,7 +11,7 @@ from fleetup.problems import Problem
 from fleetup.spec.base import Duration, Spec
 from fleetup.spec.names import Zone, matching, named, region_of
 from fleetup.spec.overrides import NODE_POOL, check_managed
-from fleetup.spec.ownership import Managed, changed_keys
+from fleetup.spec.ownership import OwnershipSpec, changed_keys
 
 DEFAULT_PODS = 110
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -21,7 +21,7 @@ _Count = Annotated[int, Field(ge=0, strict=True)]
 _Positive = Annotated[int, Field(ge=1, strict=True)]
 
 
-class Taint(Spec):
+class TaintSpec(Spec):
     key: _Key
     """The taint's key."""
     value: _Value = ""
@@ -63,7 +63,7 @@ class UpgradeSpec(Spec):
         return self
 
 
-class NodePoolSpec(Managed):
+class NodePoolSpec(OwnershipSpec):
     name: Annotated[str, named(40)] | None = None
     """The name in GKE, for an imported pool; by default the key, with a suffix that lets a new pool precede the old."""
     machine_type: Annotated[str, Field(min_length=1)] = "e2-standard-4"
@@ -90,7 +90,7 @@ class NodePoolSpec(Managed):
     """Decides how much of the pod range a node takes; by default 110, a /24. A change makes a new pool."""
     labels: dict[_Key, _Value] = Field(default_factory=dict)
     """Kubernetes labels on the nodes."""
-    taints: list[Taint] = Field(default_factory=list)
+    taints: list[TaintSpec] = Field(default_factory=list)
     """Kubernetes taints on the nodes."""
     tags: list[Annotated[str, named(63)]] = Field(default_factory=list)
     """Network tags, for firewall rules."""

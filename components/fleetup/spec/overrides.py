@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fleetup.problems import Problem, suggest
-from fleetup.spec.ownership import Managed
+from fleetup.spec.ownership import OwnershipSpec
 
 _GETTER = re.compile(r'@pulumi\.getter(?:\(name="(\w+)"\))?\n(?:    @.*\n)*    def (\w+)\(self\) -> (.*):\n')
 _STEP = re.compile(r'(?:^|\.)([\w*-]+)|\[(?:[0-9]+|\*|"[^"]+")\]')
@@ -54,7 +54,7 @@ def argument_names(resource: ProviderType) -> list[str]:
     return list(_fields(resource, f"{resource.name}Args"))
 
 
-def check_managed(spec: Managed, resource: ProviderType, where: str) -> Iterator[Problem]:
+def check_managed(spec: OwnershipSpec, resource: ProviderType, where: str) -> Iterator[Problem]:
     yield from check_overrides(spec.overrides, resource, f"{where}.overrides")
     for path in spec.ignore_changes:
         if message := _path_mistake(path, resource):

@@ -22,7 +22,7 @@ class Owned(Spec):
         return self
 
 
-class Managed(Owned):
+class OwnershipSpec(Owned):
     overrides: dict[str, Any] = Field(default_factory=dict)
     """The provider's own arguments in camelCase, merged over fleetup's: maps merge, lists replace, null removes."""
     ignore_changes: list[str] = Field(default_factory=list)

@@ -9,7 +9,7 @@ from fleetup.spec.base import Duration, Key, Spec
 from fleetup.spec.crds import CrdSource
 
 NamespaceName = Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", max_length=63)]
-KindText = Annotated[str, AfterValidator(lambda text: str(Kind.parse(text)))]
+KindText = Annotated[str, AfterValidator(lambda text: str(Kind.parse_custom(text)))]
 
 
 class EntrySpec(Spec):
@@ -47,7 +47,7 @@ class ManifestsSpec(EntrySpec):
     """For objects that name none. Created if absent."""
     crds: list[CrdSource] = []
     """CRDs to check this entry's objects against. They win over all others, and are never applied."""
-    check: bool = Field(default=True, alias="validate")
+    validate_: bool = Field(default=True, alias="validate")
     """Check the objects against their CRDs before anything is deployed."""
     ready: bool = False
     """Hold `up`, and whatever is `after` this entry, until its objects are usable."""

@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fleetup import lookup
-from fleetup.manifests.files import label_of
-from fleetup.manifests.yaml import read_mapping
+from fleetup.spec.config import without_secure
 from fleetup.spec.merge import merge
 from fleetup.spec.project import Project
 from fleetup.testing.graph import Graph, Secret
@@ -37,9 +35,7 @@ def run_stack(
     `config` is laid over the file's: maps merge, lists replace, None removes. The rest is as for `run`.
     """
     found = Project.find(Path(project).resolve())
-    path = found.existing_stack_file(stack)
-    written = lookup.dig(read_mapping(path, label_of(path, found.root)), "config") or {}
-    settings = _config(found, written, config or {})
+    settings = _config(found, stack, config or {})
 
     def program() -> None:
         runpy.run_path(str(found.program), run_name="__main__")
@@ -69,27 +65,20 @@ class MockUp:
             return run(what, config=config, values=values, preview=preview)
 
 
-def _config(project: Project, written: _Values, over: _Values) -> dict[str, object]:
-    """As Pulumi passes it: full keys, over the project's defaults, with only top-level keys marked secret."""
-
-    def qualified(config: _Values) -> dict[str, Any]:
-        return {key if ":" in key else f"{project.name}:{key}": value for key, value in config.items()}
-
-    defaults = {
-        key: value.get("value", value.get("default")) if isinstance(value, Mapping) else value
-        for key, value in (project.settings.get("config") or {}).items()
-    }
-    merged = merge(qualified(defaults) | qualified(written), qualified(over))
-    plain = {key: _without_secure(value) for key, value in merged.items()}
+def _config(project: Project, stack: str, over: _Values) -> dict[str, object]:
+    """As Pulumi passes it: with only top-level keys marked secret."""
+    qualified = {key if ":" in key else f"{project.name}:{key}": value for key, value in over.items()}
+    merged = merge(project.config_of(stack), qualified)
+    plain = {key: without_secure(_revealed(value), PLACEHOLDER) for key, value in merged.items()}
     return {"gcp:project": None} | {key: Secret(each) if each != merged[key] else each for key, each in plain.items()}
 
 
-def _without_secure(value: Any) -> Any:
-    if isinstance(value, Secret):
-        return value.value
-    if not isinstance(value, Mapping):
-        return [_without_secure(each) for each in value] if isinstance(value, list) else value
-    return PLACEHOLDER if value.keys() == {"secure"} else {key: _without_secure(each) for key, each in value.items()}
+def _revealed(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _revealed(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_revealed(each) for each in value]
+    return value.value if isinstance(value, Secret) else value
 
 
 @contextmanager

@@ -1,14 +1,10 @@
 """Fetches CRDs from an https URL, through a per-user cache."""
 
 import hashlib
-import os
-import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
-import platformdirs
-
+from fleetup.cache import cache_folder, keep
 from fleetup.manifests.yaml import MAX_BYTES
 
 _FRESH_SECONDS = 24 * 3600
@@ -22,8 +18,7 @@ class DownloadError(Exception):
 
 def download(url: str, sha256: str | None) -> bytes:
     """Content pinned by `sha256` is fetched once. Other content is fetched daily, and its old copy serves offline."""
-    cache = Path(os.environ.get("FLEETUP_CACHE") or platformdirs.user_cache_dir("fleetup")).expanduser()
-    path = cache / "crds" / _digest(f"{url} {sha256}".encode())
+    path = cache_folder() / "crds" / _digest(f"{url} {sha256}".encode())
     kept = None
     with suppress(OSError):
         kept = path.read_bytes()
@@ -37,12 +32,7 @@ def download(url: str, sha256: str | None) -> bytes:
         return kept
     if sha256 and _digest(content) != sha256:
         raise DownloadError(f"has the sha256 {_digest(content)}; if you trust that content, put this sum in its place")
-    # A cache that cannot be written only costs a download. The rename keeps half a file from being seen.
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            Path(scratch, "new").write_bytes(content)
-            Path(scratch, "new").replace(path)
+    keep(content, path)
     return content
 
 

@@ -12,7 +12,6 @@ from fleetup.waiting.errors import NotYet, WaitFailed
 
 BACKENDS_ANNOTATION = "ingress.kubernetes.io/backends"
 _NAME_BUDGET = 38
-_COMPUTE_NAME_LIMIT = 63
 
 
 def endpoint_group_name(uid: str, namespace: str, service: str, port: int, *, regional_external: bool = False) -> str:
@@ -74,13 +73,13 @@ def _of_ingress(live: Json, service: Json, port: Json, backend: Backend) -> str:
 def _of_multi_cluster_ingress(live: Json, port: int, backend: Backend) -> str:
     found = lookup.any_case(lookup.any_case(live.get("status"), "CloudResources"), "BackendServices")
     listed = [str(each).rpartition("/")[2] for each in found or ()]
-    ending = f"{port}-{live['metadata']['namespace']}-{backend.service}"
+    try:
+        ending = ingress.multi_cluster_ending(live["metadata"]["namespace"], backend.service, port)
+    except ValueError as error:
+        raise WaitFailed(str(error)) from None
     for name in listed:
         if re.fullmatch(rf"mci-[0-9a-z]+-{re.escape(ending)}", name):
             return name
-    if len(f"mci-000000-{ending}") > _COMPUTE_NAME_LIMIT:
-        # A guess could open another Service to these members.
-        raise WaitFailed(f"Google shortens the name of the backend for {backend} by no known rule; use a shorter name")
     raise NotYet(f"no backend for {backend} among: {', '.join(listed)}" if listed else "its status lists no backend")
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from fleetup import ingress, lookup
-from fleetup.kinds import Kind
+from fleetup.kinds import GATEWAY, GATEWAY_CLASS, GATEWAY_GROUP, Kind
 from fleetup.targets import Check
 from fleetup.waiting.api import Json
 from fleetup.waiting.backends import BACKENDS_ANNOTATION
 from fleetup.waiting.errors import NotYet, WaitFailed
 from fleetup.waiting.status import condition, current, describe, judge, summary
 
-_GATEWAYS = "gateway.networking.k8s.io"
 # Of the Gateway API's reasons not to accept, those that only an edit mends.
 _FINAL_REASONS = ("Invalid", "UnsupportedAddress", "Unsupported", "UnsupportedVersion")
 
@@ -69,10 +68,10 @@ def _service_export(live: Json) -> None:
 
 
 RULES: dict[Kind, Callable[[Json], None]] = {
-    Kind("Gateway", _GATEWAYS): _accepted_and("Programmed"),
-    Kind("GatewayClass", _GATEWAYS): _accepted_and("Accepted"),
-    Kind("GRPCRoute", _GATEWAYS): _route,
-    Kind("HTTPRoute", _GATEWAYS): _route,
+    GATEWAY: _accepted_and("Programmed"),
+    GATEWAY_CLASS: _accepted_and("Accepted"),
+    Kind("GRPCRoute", GATEWAY_GROUP): _route,
+    Kind("HTTPRoute", GATEWAY_GROUP): _route,
     Kind("Ingress", "networking.k8s.io"): _ingress,
     Kind("MultiClusterIngress", "networking.gke.io"): _multi_cluster_ingress,
     Kind("Service"): _service,

@@ -38,6 +38,8 @@ def waiting_for(stack, group):
     ask_for(stack, group)
     up = Running(stack, *UP)
     up.until(f"waiting for Widget.{group}/v1")
+    # The ConfigMap's row shows that the Kubernetes provider has started. It would not outlast a fault before that.
+    up.until("east/core/ConfigMap/default/c", since=0)
     return up
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from fleetup.google.member_arguments import config_sync_arguments, policy_controller_arguments
-from fleetup.spec.features import ConfigSyncSettings, OciSource, PolicyControllerSettings
+from fleetup.spec.features import ConfigSyncSettings, OciSpec, PolicyControllerSettings
 from fleetup.testing import PROJECT, PROJECT_NUMBER
 
 CLUSTER = "gcp:container/cluster:Cluster"
@@ -115,7 +115,7 @@ def test_config_sync_settings(graph):
 
 
 def test_config_sync_from_an_image():
-    settings = ConfigSyncSettings(source_format="hierarchy", oci=OciSource(repo="example.com/config"))
+    settings = ConfigSyncSettings(source_format="hierarchy", oci=OciSpec(repo="example.com/config"))
     assert config_sync_arguments(settings)["configmanagement"]["configSync"] == {
         "enabled": True,
         "preventDrift": False,
@@ -148,3 +148,10 @@ def test_policy_controller_can_go_without_metrics_and_library():
 
 def test_the_mesh_is_managed(graph):
     assert graph.one(MEMBERSHIP, "serviceMesh/east").inputs["mesh"] == {"management": "MANAGEMENT_AUTOMATIC"}
+
+
+def test_a_deletion_policy_makes_an_older_feature_the_stacks_own(declare):
+    feature = {"import": True, "overrides": {"deletionPolicy": "DELETE"}}
+    graph = declare({"clusters": {"east": {"location": "us-east1"}}, "features": {"multiClusterServices": feature}})
+    assert graph.one("fleetup:index:FeatureCleanup").inputs["turnOff"] is True
+    assert not any(each.retain_on_delete for each in graph.of_type("gcp:projects/iAMMember:IAMMember"))

@@ -3,7 +3,7 @@
 import pulumi
 import pytest
 
-from fleetup import Cluster, Fleet, MultiClusterIngress, Network
+from fleetup import Cluster, Fleet, MultiClusterIngress, Network, WaitsSpec
 from fleetup.problems import InvalidInput
 from fleetup.spec.clusters import ClusterSpec
 from fleetup.testing import PROJECT, UNKNOWN, run
@@ -71,7 +71,7 @@ def test_components_work_alone():
         network, fleet = Network("vpc"), Fleet("fleet")
         east = Cluster("east", ClusterSpec(location="us-east1"), network=network, fleet=fleet)
         Cluster("east2", ClusterSpec(location="us-east1"), network=network, fleet=fleet)
-        ingress = MultiClusterIngress("ingress", fleet=fleet, config_cluster=east, crd_timeout="5m")
+        ingress = MultiClusterIngress("ingress", fleet=fleet, config_cluster=east, waits=WaitsSpec(crd_timeout="5m"))
         pulumi.CustomResource("demo:index:Thing", "mine", {}, pulumi.ResourceOptions(depends_on=[ingress]))
 
     graph = run(program)

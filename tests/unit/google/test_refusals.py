@@ -5,7 +5,7 @@ import pytest
 from fleetup.google import replacing
 from fleetup.google.node_pool_arguments import node_pool_name
 from fleetup.spec.infrastructure import InfrastructureSpec, check_infrastructure
-from fleetup.spec.maintenance import MaintenanceExclusion
+from fleetup.spec.maintenance import MaintenanceExclusionSpec
 from fleetup.spec.node_pools import NodePoolSpec
 from fleetup.spec.parse import parse
 
@@ -112,7 +112,7 @@ def test_a_mistake_is_one_problem_with_a_path_and_a_remedy(settings, expected):
 
 
 def test_a_time_that_pulumi_has_rewritten_is_restored():
-    period = MaintenanceExclusion(start="2027-01-02 03:00:00 +0000 UTC", end="2027-01-03")
+    period = MaintenanceExclusionSpec(start="2027-01-02 03:00:00 +0000 UTC", end="2027-01-03")
     assert (period.start, period.end) == ("2027-01-02T03:00:00Z", "2027-01-03T00:00:00Z")
 
 

@@ -3,7 +3,17 @@
 import pulumi
 import pytest
 
-from fleetup import ClusterAccess, CrdWait, InvalidInput, Manifests, Release, ReleaseSpec, testing
+from fleetup import (
+    ClusterAccess,
+    CrdWait,
+    InvalidInput,
+    Manifests,
+    ObjectWait,
+    Release,
+    ReleaseSpec,
+    ValueSpec,
+    testing,
+)
 from fleetup.testing import Secret
 from support.stacks import chart, crd, obj, write
 
@@ -97,3 +107,28 @@ def test_bad_input_ends_the_run_as_already_reported():
 
     with pytest.raises(InvalidInput, match=r"absent\.yaml"):
         on_cluster(program)
+
+
+def test_one_path_object_or_kind_needs_no_list(tmp_path):
+    write(tmp_path, {"app/a.yaml": [obj("v1", "ConfigMap", "a")]})
+
+    def program(lab):
+        Manifests("m", access=lab, files="app/a.yaml", objects=obj("v1", "ConfigMap", "b"))
+        CrdWait("kinds", access=lab, kinds="A.example.com")
+
+    graph = on_cluster(program)
+    assert [each.inputs["metadata"]["name"] for each in graph.of_type("kubernetes:core/v1:ConfigMap")] == ["a", "b"]
+    assert graph.one(name="kinds").inputs["kinds"] == ["A.example.com"]
+
+
+@pytest.mark.parametrize(
+    ("slip", "remedy"),
+    [
+        (lambda lab: CrdWait("w", access=lab, kinds=["Middleware"]), "lacks its group"),
+        (lambda lab: Manifests("m", access="lab"), "must be a ClusterAccess"),
+        (lambda lab: ObjectWait("w", ValueSpec(object="Pod/a", condition="Ready", cluster="east"), access=lab), "lab"),
+    ],
+)
+def test_a_slip_in_python_is_refused_with_its_remedy(slip, remedy):
+    with pytest.raises(InvalidInput, match=remedy):
+        on_cluster(slip)

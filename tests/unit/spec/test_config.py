@@ -10,6 +10,7 @@ from fleetup.planning.stack import inspect_stack
 from fleetup.problems import InvalidInput
 from fleetup.spec.config import StackConfig
 from fleetup.spec.parse import parse
+from fleetup.spec.project import Project
 from fleetup.spec.stack import StackSpec
 from fleetup.spec.waits import WaitsSpec
 from support.stacks import EAST, WEST, obj, write
@@ -120,3 +121,23 @@ def test_durations(text, seconds):
 @pytest.mark.parametrize(("crd", "gateway"), [("20m", "45m"), ("1h", "1h"), ("10s", "10s")])
 def test_the_gateway_api_gets_its_45_minutes_unless_waits_are_shortened(crd, gateway):
     assert WaitsSpec(crd_timeout=crd).gateway_api_timeout == gateway
+
+
+def test_a_null_that_removes_a_shared_map_is_said_aloud(tmp_path):
+    shared = {"fleetup:manifests": {"app": {"files": ["a"]}}, "fleetup:features": {"serviceMesh": {}}}
+    write(tmp_path, {"base.yaml": json.dumps({"config": shared | {"fleetup:waits": {"crdTimeout": "1m"}}})})
+    own = {"manifests": None, "features": {"serviceMesh": None, "configSync": None}, "waits": {"crdTimeout": None}}
+    warnings = StackConfig("acme-prod", {"extends": ["base.yaml"], **own}).extended(tmp_path).warnings
+    assert [each.where for each in warnings] == ["fleetup:manifests", "fleetup:features.serviceMesh"]
+
+
+@pytest.mark.parametrize("suffix", ["yaml", "yml"])
+def test_a_stack_has_its_projects_suffix_and_defaults(tmp_path, suffix):
+    project = "name: shop\nconfig:\n  gcp:project: acme-prod\n  size: {default: 1}\n  gcp:region: {value: a}\n"
+    write(tmp_path, {f"Pulumi.{suffix}": project, f"Pulumi.dev.{suffix}": "config: {gcp:region: b}"})
+    assert Project.find(tmp_path).config_of("dev") == {"gcp:project": "acme-prod", "shop:size": 1, "gcp:region": "b"}
+
+
+def test_a_kind_that_a_release_provides_needs_its_group(tmp_path):
+    found = problems(tmp_path, clusters={"east": EAST}, releases={"op": {"chart": "op", "provides": ["Middleware"]}})
+    assert "lacks its group" in found["fleetup:releases.op.provides[0]"]
