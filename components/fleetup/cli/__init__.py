@@ -1,5 +1,7 @@
 """The `fleetup` command. Each subcommand is imported only when it runs."""
 
+import atexit
+import gc
 import sys
 from itertools import takewhile
 
@@ -40,6 +42,8 @@ def main() -> None:
         from rich.console import Console
 
         console = Console(width=1000)  # one line for each option, for grep
+    # What is left at the end needs no collecting, which would take as long as a whole wait for a CRD.
+    atexit.register(gc.freeze)
     try:
         app(arguments, console=console, print_error=False, exit_on_error=False)
     except CycloptsError as error:

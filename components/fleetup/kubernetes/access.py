@@ -15,6 +15,12 @@ from fleetup.problems import Problem
 from fleetup.spec.waits import CRD_TIMEOUT
 
 T = TypeVar("T")
+_CONTENTS = "fleetup:kubernetes:Contents"
+
+
+def urn_in_contents(token: str, name: str) -> str:
+    """The URN that a child of any cluster's `contents` has."""
+    return f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{_CONTENTS}${token}::{name}"
 
 
 class ClusterAccess(pulumi.ComponentResource):
@@ -40,7 +46,7 @@ class ClusterAccess(pulumi.ComponentResource):
         """What the program has put on this cluster so far. Later components derive their order from it."""
         self.sent: dict[Step, object] = {}
         """The body of each of those objects and releases, so that a wait can tell when one changes."""
-        self.contents = pulumi.ComponentResource("fleetup:kubernetes:Contents", name)
+        self.contents = pulumi.ComponentResource(_CONTENTS, name)
         """The parent of all its objects and releases, whoever declares them. A parent's type is part of a URN, and an
         object that moved to another URN would be applied under the new one and then deleted under the old."""
         self.contents.register_outputs({})

@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 
 from fleetup.kinds import Kind
-from fleetup.kubernetes.access import ClusterAccess
+from fleetup.kubernetes.access import ClusterAccess, urn_in_contents
 from fleetup.planning.steps import NAMESPACE, NamespaceStep, ObjectStep, object_name
 
 _SDK_VERSION = version("pulumi_kubernetes")
@@ -53,7 +53,7 @@ def declare_namespace(step: NamespaceStep, access: ClusterAccess) -> pulumi.Cust
         version=_SDK_VERSION,
         retain_on_delete=True,
         # If its manifest is removed while it is still in use, deleting it would take everything in it.
-        aliases=[pulumi.Alias(type_=_token(NAMESPACE))],
+        aliases=[urn_in_contents(_token(NAMESPACE), step.name)],
     )
     return pulumi.CustomResource(_NAMESPACE_PATCH, step.name, body, opts)
 
@@ -62,12 +62,14 @@ def _token(kind: Kind, version: str = "") -> str:
     return f"kubernetes:{kind.group or 'core'}/{version or kind.version}:{kind.name}"
 
 
-def _aliases(step: ObjectStep) -> list[pulumi.Alias]:
+def _aliases(step: ObjectStep) -> list[str]:
+    """As whole URNs: the SDK makes a dozen `Output`s of each `Alias`, which would double the program's time."""
     kind = step.manifest.kind
     if kind == NAMESPACE:
-        return [pulumi.Alias(type_=_NAMESPACE_PATCH)]
+        return [urn_in_contents(_NAMESPACE_PATCH, step.name)]
     versions = {*step.versions, *_USUAL_VERSIONS} - {kind.version} if kind.group else ()
-    aliases = [pulumi.Alias(type_=_token(kind, each)) for each in sorted(versions)]
+    aliases = [urn_in_contents(_token(kind, each), step.name) for each in sorted(versions)]
     if step.other_namespace is not None:
-        aliases.append(pulumi.Alias(name=object_name(step.cluster, kind, step.other_namespace, step.manifest.name)))
+        other = object_name(step.cluster, kind, step.other_namespace, step.manifest.name)
+        aliases.append(urn_in_contents(_token(kind), other))
     return aliases

@@ -132,3 +132,14 @@ def test_one_path_object_or_kind_needs_no_list(tmp_path):
 def test_a_slip_in_python_is_refused_with_its_remedy(slip, remedy):
     with pytest.raises(InvalidInput, match=remedy):
         on_cluster(slip)
+
+
+def test_an_objects_aliases_are_the_urns_of_its_other_versions_and_scope():
+    def declared(version, scope):
+        definition = crd("Widget", "example.com", scope=scope, versions=(version,))
+        objects = [definition, obj(f"example.com/{version}", "Widget", "w")]
+        graph = on_cluster(lambda lab: Manifests("m", access=lab, objects=objects))
+        return graph.one(f"kubernetes:example.com/{version}:Widget")
+
+    aliases = {each["urn"] for each in declared("v1", "Namespaced").aliases}
+    assert {declared("v1beta1", "Namespaced").urn, declared("v1", "Cluster").urn} <= aliases
