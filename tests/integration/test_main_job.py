@@ -27,6 +27,23 @@ k8s.apiextensions.CustomResource(
 )
 """
 
+LAST_FEATURE = """
+import asyncio, pulumi
+from fleetup import *
+
+async def later(_):
+    await asyncio.sleep(3)
+    return []
+
+apis = Apis("project")
+fleet = Fleet("fleet", apis=apis)
+east = Cluster("east", ClusterSpec(location="us-east1"), network=Network("network", apis=apis), fleet=fleet)
+common = {"fleet": fleet, "clusters": [east], "waits": WaitsSpec(crd_timeout="15s")}
+ConfigSync("sync", **common)
+PolicyController("policy", **common)
+ServiceMesh("mesh", **common, opts=pulumi.ResourceOptions(depends_on=east.access.provider.urn.apply(later)))
+"""
+
 
 def test_the_local_stack_from_first_preview_to_destroy(tmp_path):
     with sandboxed(new_project(tmp_path), crd_delay=None) as stack:
@@ -119,6 +136,20 @@ def test_a_wait_that_runs_out_says_why_and_the_next_up_resumes(tmp_path):
                 "protection/east",
             }
         }
+
+
+def test_waits_leave_a_worker_for_the_features_that_are_still_to_be_turned_on(tmp_path):
+    program = {"__main__.py": LAST_FEATURE}
+    with sandboxed(new_project(tmp_path, {}, program), crd_delay=None) as stack:
+        # No wait ends before the run fails, so whatever exists then was made while they ran.
+        output = stack.up("--parallel=2", ok=False)
+        assert "gave up after 15s" in output
+        assert "Traceback" not in output
+        assert len(stack.google.resources("FeatureMembership")) == 3
+
+        stack.google.crd_delay = 0.0
+        stack.up("--parallel=2")
+        stack.assert_settled()
 
 
 def test_a_cluster_that_moves_is_replaced_and_its_objects_come_back_in_one_up(tmp_path):

@@ -8,6 +8,7 @@ import pulumi_kubernetes
 
 from fleetup.durations import parse_duration
 from fleetup.kinds import KindSource
+from fleetup.kubernetes.turns import in_turn
 from fleetup.kubernetes.waits import CrdWait
 from fleetup.planning.steps import SourceStep, Step
 from fleetup.plugin import PluginResource
@@ -76,11 +77,13 @@ class ClusterAccess(pulumi.ComponentResource):
         self, source: KindSource, *, after: Sequence[pulumi.Resource], wait: bool, timeout: str, parent: pulumi.Resource
     ) -> CrdWait | None:
         """Record that `source` installs kinds here once `after` exist. With `wait`, `up` ends only when it has."""
-        crd_wait = None
-        if wait:
-            opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
-            name = f"{self.name}/{source.name}"
-            crd_wait = CrdWait(name, access=self, kinds=source.kinds, timeout=timeout, hint=source.hint, opts=opts)
+
+        def declare(held: pulumi.Input[Any]) -> CrdWait:
+            name, opts = f"{self.name}/{source.name}", pulumi.ResourceOptions(parent=parent, depends_on=list(after))
+            kinds, hint = source.kinds, source.hint
+            return CrdWait(name, access=self, kinds=kinds, timeout=timeout, hint=hint, revision=held, opts=opts)
+
+        crd_wait = in_turn(declare, after=[*after, parent, self._server]) if wait else None
         self.declared[SourceStep(self.name, source, timeout)] = [crd_wait] if crd_wait else after
         return crd_wait
 
