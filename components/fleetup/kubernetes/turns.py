@@ -1,11 +1,12 @@
 """Keeping some of the engine's workers free while many waits for Google's CRDs run.
 
 A running wait holds a worker. Were they all held, the features still to be turned on would start their own minutes of
-delay only after those waits had ended. A wait that starts late loses nothing, since its CRDs come regardless.
+delay only after those waits had ended. A queued wait's CRDs come regardless, so the delays overlap.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -15,13 +16,15 @@ from pulumi.runtime.settings import SETTINGS
 
 R = TypeVar("R", bound=pulumi.Resource)
 
+_QUEUED = "some waits for CRDs are queued behind others; a higher `pulumi up --parallel` runs more at once"
 _seats: WeakKeyDictionary[pulumi.Resource, asyncio.Semaphore] = WeakKeyDictionary()
 
 
-def in_turn(declare: Callable[[pulumi.Input[Any]], R], after: Sequence[pulumi.Resource]) -> R:
+def in_turn(declare: Callable[[pulumi.Input[Any]], R], after: Sequence[pulumi.Resource], patience: float) -> R:
     """`declare` gets an empty input that holds its resource back until a seat is free, and leaves no trace in state.
 
-    `after` is all that the resource follows: one that took a seat any sooner could keep those from having theirs.
+    `after` is what the resource follows: one that took a seat any sooner could keep those from having theirs. An
+    engine transform can add to that unseen, so after `patience` seconds in the queue it goes ahead without a seat.
     """
     stack = get_root_resource()
     if pulumi.runtime.is_dry_run() or not SETTINGS.parallel or stack is None:
@@ -32,13 +35,29 @@ def in_turn(declare: Callable[[pulumi.Input[Any]], R], after: Sequence[pulumi.Re
     async def take_seat() -> None:
         for earlier in after:
             await earlier.urn.future()
-        await seats.acquire()
-        asyncio.ensure_future(resource.urn.future()).add_done_callback(leave)
+        if seats.locked():
+            pulumi.log.info(_QUEUED, stack, ephemeral=True)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                await seats.acquire()
+            asyncio.ensure_future(resource.urn.future()).add_done_callback(leave)
 
     def leave(done: asyncio.Future[Any]) -> None:
         seats.release()
         if not done.cancelled():
             done.exception()  # the SDK reports a failure; asyncio would report it again
 
-    resource = declare(pulumi.Output.from_input(take_seat()))
+    resource = declare(_OnDemand(take_seat))
     return resource
+
+
+class _OnDemand:
+    """Starts when the SDK reads the input, which is after all of `depends_on`, a transformation's additions too."""
+
+    def __init__(self, start: Callable[[], Awaitable[None]]) -> None:
+        self._start = start
+        self._started: asyncio.Future[None] | None = None
+
+    def __await__(self) -> Generator[Any, None, None]:
+        self._started = self._started or asyncio.ensure_future(self._start())
+        return self._started.__await__()

@@ -1,0 +1,52 @@
+"""The queue of waits for a feature's CRDs, with a single seat."""
+
+import asyncio
+
+import pulumi
+from pulumi.runtime.settings import SETTINGS
+
+from fleetup import testing
+from fleetup.kubernetes.turns import in_turn
+
+TYPE = "test:index:Wait"
+
+
+def queue(name, *, patience, before=None, **options):
+    def declare(held):
+        inputs = {"held": held, "late": before}
+        return pulumi.CustomResource(TYPE, name, inputs, pulumi.ResourceOptions(**options))
+
+    SETTINGS.parallel = 1
+    return in_turn(declare, [], patience)
+
+
+def test_a_wait_takes_no_seat_before_a_dependency_that_a_transformation_added(caplog):
+    def program():
+        second = asyncio.Future()
+
+        def after_second(args):
+            added = pulumi.ResourceOptions(depends_on=[pulumi.Output.from_input(second)])
+            return pulumi.ResourceTransformationResult(args.props, args.opts.merge(added))
+
+        queue("first", patience=5, transformations=[after_second])
+        second.set_result(queue("second", patience=5))
+
+    caplog.set_level("INFO")
+    graph = testing.run(program)
+    assert graph.one(name="second").urn in graph.one(name="first").dependencies
+    assert graph.one(name="first").inputs == {}
+    assert "queued" not in caplog.text
+
+
+def test_a_wait_that_gets_no_seat_says_so_and_goes_ahead_in_the_end(caplog):
+    def program():
+        second = asyncio.Future()
+        # The first holds the seat until the second exists.
+        queue("first", patience=0.01, before=second)
+        urn = queue("second", patience=0.01).urn
+        urn.apply(second.set_result)
+
+    caplog.set_level("INFO")
+    graph = testing.run(program)
+    assert graph.one(name="first").inputs == {"late": graph.one(name="second").urn}
+    assert "--parallel" in caplog.text
