@@ -12,7 +12,7 @@ from fleetup.spec.base import Spec
 class Owned(Spec):
     existing: bool = False
     """Use what is already there without owning it: nothing changes it, and `destroy` leaves it."""
-    import_: bool = Field(default=False, alias="import")
+    import_: bool = Field(default=False, validation_alias="import", serialization_alias="import")
     """Take over what is already there, as it is. Remove this after one `up` to apply the stack's settings to it."""
 
     @model_validator(mode="after")
@@ -32,7 +32,7 @@ class OwnershipSpec(Owned):
 def changed_keys(spec: Spec) -> list[str]:
     """The keys, as a stack file writes them, whose values are not the defaults."""
     return [
-        field.alias or name
+        field.serialization_alias or name
         for name, field in type(spec).model_fields.items()
         if getattr(spec, name) != field.get_default(call_default_factory=True)
     ]

@@ -47,7 +47,7 @@ class ManifestsSpec(EntrySpec):
     """For objects that name none. Created if absent."""
     crds: list[CrdSource] = []
     """CRDs to check this entry's objects against. They win over all others, and are never applied."""
-    validate_: bool = Field(default=True, alias="validate")
+    validate_: bool = Field(default=True, validation_alias="validate", serialization_alias="validate")
     """Check the objects against their CRDs before anything is deployed."""
     ready: bool = False
     """Hold `up`, and whatever is `after` this entry, until its objects are usable."""
