@@ -10,7 +10,7 @@ from statistics import median
 
 import psutil
 
-HEADING = "| Work | fleetup | Peer | Ratio | Peak MB, fleetup and peer |\n| --- | --- | --- | --- | --- |"
+HEADING = "| Work | fleetup | Peer | Ratio | Difference | Peak MB, fleetup and peer |\n" + "| --- " * 6 + "|"
 _SAMPLE_SECONDS = 0.1
 
 
@@ -66,10 +66,18 @@ class Comparison:
         sides = [[sample.seconds for sample in side] for side in (self.ours, self.peer)]
         times = [f"{median(each):.3g} s ({min(each):.3g} to {max(each):.3g})" for each in sides]
         memory = " and ".join(f"{max(sample.megabytes for sample in side):.0f}" for side in (self.ours, self.peer))
-        return f"| {self.work} | {times[0]} | {times[1]} | {median(sides[0]) / median(sides[1]):.2f} | {memory} |"
+        ours, peer = map(median, sides)
+        return f"| {self.work} | {times[0]} | {times[1]} | {ours / peer:.2f} | {ours - peer:+.3g} s | {memory} |"
+
+
+def in_turns(runs, ours, peer):
+    """What each side returns for each run's number. They take turns to go first, so that drift costs both alike."""
+    results = {ours: [], peer: []}
+    for run in range(runs):
+        for side in (peer, ours) if run % 2 else (ours, peer):
+            results[side].append(side(run))
+    return results[ours], results[peer]
 
 
 def compare(work, runs, ours, peer):
-    """Each side is called with the run's number. They take turns, so that a busy moment costs both alike."""
-    pairs = [(ours(run), peer(run)) for run in range(runs)]
-    return Comparison(work, *map(list, zip(*pairs, strict=True)))
+    return Comparison(work, *in_turns(runs, ours, peer))

@@ -1,8 +1,9 @@
 """`up` of 300 custom resources, and an unchanged preview of them."""
 
 import json
+from functools import partial
 
-from benchmarks.measure import Comparison, Timed
+from benchmarks.measure import Comparison, Timed, in_turns
 from benchmarks.setting import add_program, install_crds, one_cluster
 from fleetup.cache import cache_folder
 from fleetup.manifests.writing import to_yaml
@@ -13,33 +14,44 @@ COUNT = 300
 _CRD = REPOSITORY / "stacks/charts/traefik-crds/crds/middlewares.yaml"
 _SPEC = {"redirectScheme": {"scheme": "https", "permanent": True}}
 _OBJECTS = [obj("traefik.io/v1alpha1", "Middleware", f"redirect-{index}", spec=_SPEC) for index in range(COUNT)]
+_BARE = (["up", "--skip-preview"], ["preview"])
+_AS_TERRAFORM = (["up"], ["preview", "--refresh"])
+"""`terraform apply` plans first, and `terraform plan` reads every object."""
 
 
 def beside_pulumi(runs):
-    yield from _beside("plain Pulumi", runs, lambda stack, run: _pulumi(stack, "plain_objects", f"plain-{run}"))
+    def plain(stack, run):
+        return _pulumi(stack, "plain_objects", f"plain-{run}", _BARE)
+
+    yield from _beside("plain Pulumi", runs, plain, _BARE)
 
 
 def beside_terraform(runs):
     programs = from_conda_forge(cache_folder(), "terraform-kubernetes", ("terraform", "terraform-provider-kubernetes"))
-    yield from _beside("Terraform", runs, lambda stack, run: _terraform(stack, programs, f"terraform-{run}"))
+
+    def terraform(stack, run):
+        return _terraform(stack, programs, f"terraform-{run}")
+
+    yield from _beside("Terraform", runs, terraform, _AS_TERRAFORM)
 
 
-def _beside(peer_name, runs, peer):
+def _beside(peer_name, runs, peer, commands):
     with one_cluster() as (stack, api):
         install_crds(stack, _CRD)
         stack.write({"objects.yaml": "---\n".join(map(to_yaml, _OBJECTS))})
-        pairs = [(_pulumi(stack, "objects", f"fleetup-{run}"), peer(stack, run)) for run in range(runs)]
+        sides = in_turns(runs, lambda run: _pulumi(stack, "objects", f"fleetup-{run}", commands), partial(peer, stack))
         assert len(api.items("/apis/traefik.io/v1alpha1/middlewares")) == 2 * runs * COUNT
     for step, work in enumerate((f"`up` of {COUNT} custom resources", "An unchanged preview of them")):
-        yield Comparison(f"{work}; {peer_name}", *([pair[side][step] for pair in pairs] for side in (0, 1)))
+        yield Comparison(f"{work}; {peer_name}", *([run[step] for run in side] for side in sides))
 
 
-def _pulumi(stack, program, namespace):
+def _pulumi(stack, program, namespace, commands):
     pulumi = add_program(
         stack, program, namespace, {"objects": "../objects.yaml", "crds": str(_CRD), "namespace": namespace}
     )
-    up = Timed(stack.box, *pulumi, "up", "--yes", "--skip-preview").finish()
-    return up, Timed(stack.box, *pulumi, "preview", "--expect-no-changes").finish()
+    up, preview = commands
+    created = Timed(stack.box, *pulumi, *up, "--yes").finish()
+    return created, Timed(stack.box, *pulumi, *preview, "--expect-no-changes").finish()
 
 
 def _terraform(stack, programs, namespace):

@@ -27,6 +27,7 @@ def empty_cloud(settings):
 def one_cluster():
     """The stack that made the cluster `east`, and a client for it."""
     with empty_cloud({"clusters": {"east": EAST}}) as stack:
+        stack.google.crd_delay = None  # Google's own Gateway CRDs would compete with those of a benchmark
         stack.up()
         stack.kubectl("east", "config", "use-context", "east")
         cluster = json.loads(stack.kubectl("east", "config", "view", "--raw", "--output=json"))["clusters"][0][

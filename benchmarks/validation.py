@@ -24,7 +24,6 @@ def beside_kubectl(runs, examples):
         marked = [
             {**each, "metadata": {"name": each["metadata"]["name"], "annotations": approval}} for each in definitions
         ]
-        stack.google.crd_delay = None
         stack.write({"crds.json": marked})
         install_crds(stack, "crds.json")
         for count in COUNTS:
@@ -45,6 +44,8 @@ def _compare(stack, crds, count, runs):
         return sample
 
     def kubectl(run):
-        return Timed(stack.box, "kubectl", "apply", "--server-side", "--dry-run=server", "-f", "copies.yaml").finish()
+        # As a user, each request would also pay for the sandbox's IAM webhook and audit log.
+        admin = ["kubectl", "--kubeconfig", stack.box.cluster("east").admin_kubeconfig]
+        return Timed(stack.box, *admin, "apply", "--server-side", "--dry-run=server", "-f", "copies.yaml").finish()
 
     return compare(f"Validating {count:,} documents; kubectl's dry run on the server", runs, ours, kubectl)

@@ -92,6 +92,7 @@ class ControlPlane:
         self._folder, self._programs, self._processes = folder, programs, processes
         self._running: dict[str, subprocess.Popen[str]] = {}
         self._token = secrets.token_urlsafe(32)
+        self.admin_kubeconfig = folder / "manager.json"
         authority = trustme.CA(organization_name="fleetup sandbox cluster")
         self._ca = authority.cert_pem.bytes()
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "ip.pem")
@@ -112,7 +113,7 @@ class ControlPlane:
             "contexts": [{"name": "local", "context": {"cluster": "local", "user": "local"}}],
             "current-context": "local",
         }
-        (self._folder / "manager.json").write_text(json.dumps(config))
+        self.admin_kubeconfig.write_text(json.dumps(config))
         self._spawn("kube-controller-manager", *_MANAGER_FLAGS)
         # Through a binding rather than system:masters, so that a test can take the permission away.
         rbac = "rbac.authorization.k8s.io"

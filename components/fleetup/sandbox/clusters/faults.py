@@ -11,6 +11,8 @@ from fleetup.sandbox.google.world import Google
 class Cluster:
     def __init__(self, plane: ControlPlane, google: Google, id: str) -> None:
         self._plane, self._google, self._id = plane, google, id
+        self.admin_kubeconfig = plane.admin_kubeconfig
+        """A file for an identity that IAM never sees and `requests` leaves out."""
 
     def requests(self) -> list[audit.Request]:
         """What clients have sent so far, refused or not. Google's side and Kubernetes' controllers are left out."""
