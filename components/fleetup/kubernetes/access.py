@@ -83,7 +83,7 @@ class ClusterAccess(pulumi.ComponentResource):
             kinds, hint = source.kinds, source.hint
             return CrdWait(name, access=self, kinds=kinds, timeout=timeout, hint=hint, revision=held, opts=opts)
 
-        crd_wait = in_turn(declare, [*after, parent, self._server], parse_duration(timeout)) if wait else None
+        crd_wait = in_turn(declare, parent, parse_duration(timeout)) if wait else None
         self.declared[SourceStep(self.name, source, timeout)] = [crd_wait] if crd_wait else after
         return crd_wait
 

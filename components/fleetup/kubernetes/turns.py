@@ -5,7 +5,7 @@ delay only after those waits had ended. A queued wait's CRDs come regardless, so
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -20,11 +20,11 @@ _QUEUED = "some waits for CRDs are queued behind others; a higher `pulumi up --p
 _seats: WeakKeyDictionary[pulumi.Resource, asyncio.Semaphore] = WeakKeyDictionary()
 
 
-def in_turn(declare: Callable[[pulumi.Input[Any]], R], after: Sequence[pulumi.Resource], patience: float) -> R:
+def in_turn(declare: Callable[[pulumi.Input[Any]], R], parent: pulumi.Resource, patience: float) -> R:
     """`declare` gets an empty input that holds its resource back until a seat is free, and leaves no trace in state.
 
-    `after` is what the resource follows: one that took a seat any sooner could keep those from having theirs. An
-    engine transform can add to that unseen, so after `patience` seconds in the queue it goes ahead without a seat.
+    It queues once its `depends_on` and `parent` exist: a seat taken sooner could keep those from having theirs. An
+    engine transform can add to them unseen, so after `patience` seconds in the queue it goes ahead without a seat.
     """
     stack = get_root_resource()
     if pulumi.runtime.is_dry_run() or not SETTINGS.parallel or stack is None:
@@ -33,8 +33,7 @@ def in_turn(declare: Callable[[pulumi.Input[Any]], R], after: Sequence[pulumi.Re
     seats = _seats.setdefault(stack, asyncio.Semaphore(max(1, SETTINGS.parallel * 3 // 4)))
 
     async def take_seat() -> None:
-        for earlier in after:
-            await earlier.urn.future()
+        await parent.urn.future()  # the SDK itself waits for this only after it has read the inputs
         if seats.locked():
             pulumi.log.info(_QUEUED, stack, ephemeral=True)
         with suppress(TimeoutError):

@@ -3,7 +3,7 @@
 import asyncio
 
 import pulumi
-from pulumi.runtime.settings import SETTINGS
+from pulumi.runtime.settings import SETTINGS, get_root_resource
 
 from fleetup import testing
 from fleetup.kubernetes.turns import in_turn
@@ -17,7 +17,7 @@ def queue(name, *, patience, before=None, **options):
         return pulumi.CustomResource(TYPE, name, inputs, pulumi.ResourceOptions(**options))
 
     SETTINGS.parallel = 1
-    return in_turn(declare, [], patience)
+    return in_turn(declare, get_root_resource(), patience)
 
 
 def test_a_wait_takes_no_seat_before_a_dependency_that_a_transformation_added(caplog):
