@@ -75,8 +75,7 @@ def server(tmp_path_factory):
         cleanup.callback(plane.stop)
         endpoints = plane.start()
         cleanup.callback(plane.api.close)
-        administrator = folder / "manager.json"
-        token = json.loads(administrator.read_text())["users"][0]["user"]["token"]
+        token = json.loads(plane.admin_kubeconfig.read_text())["users"][0]["user"]["token"]
         client = httpx2.Client(
             base_url=f"https://{endpoints.ip}",
             verify=ssl.create_default_context(cadata=base64.b64decode(endpoints.ca).decode()),
@@ -84,7 +83,7 @@ def server(tmp_path_factory):
             timeout=60,
             trust_env=False,
         )
-        yield Server(cleanup.enter_context(client), administrator)
+        yield Server(cleanup.enter_context(client), plane.admin_kubeconfig)
 
 
 def compare(server, crds, bodies):

@@ -75,7 +75,6 @@ _CONTROLLERS = (
     "statefulset",
 )
 _MANAGER_FLAGS = (
-    "--kubeconfig=manager.json",
     f"--controllers={','.join(_CONTROLLERS)}",
     "--secure-port=0",
     "--leader-elect=false",
@@ -114,7 +113,7 @@ class ControlPlane:
             "current-context": "local",
         }
         self.admin_kubeconfig.write_text(json.dumps(config))
-        self._spawn("kube-controller-manager", *_MANAGER_FLAGS)
+        self._spawn("kube-controller-manager", f"--kubeconfig={self.admin_kubeconfig.name}", *_MANAGER_FLAGS)
         # Through a binding rather than system:masters, so that a test can take the permission away.
         rbac = "rbac.authorization.k8s.io"
         binding = {
