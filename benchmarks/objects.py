@@ -20,32 +20,26 @@ _AS_TERRAFORM = (["up"], ["preview", "--refresh"])
 
 
 def beside_pulumi(runs):
-    def plain(stack, run):
-        return _pulumi(stack, "plain_objects", f"plain-{run}", _BARE)
-
-    yield from _beside("plain Pulumi", runs, plain, _BARE)
+    yield from _beside("plain Pulumi", runs, partial(_pulumi, "plain_objects", "plain", _BARE), _BARE)
 
 
 def beside_terraform(runs):
     programs = from_conda_forge(cache_folder(), "terraform-kubernetes", ("terraform", "terraform-provider-kubernetes"))
-
-    def terraform(stack, run):
-        return _terraform(stack, programs, f"terraform-{run}")
-
-    yield from _beside("Terraform", runs, terraform, _AS_TERRAFORM)
+    yield from _beside("Terraform", runs, partial(_terraform, programs), _AS_TERRAFORM)
 
 
 def _beside(peer_name, runs, peer, commands):
     with one_cluster() as (stack, api):
         install_crds(stack, _CRD)
         stack.write({"objects.yaml": "---\n".join(map(to_yaml, _OBJECTS))})
-        sides = in_turns(runs, lambda run: _pulumi(stack, "objects", f"fleetup-{run}", commands), partial(peer, stack))
+        sides = in_turns(runs, partial(_pulumi, "objects", "fleetup", commands, stack), partial(peer, stack))
         assert len(api.items("/apis/traefik.io/v1alpha1/middlewares")) == 2 * runs * COUNT
     for step, work in enumerate((f"`up` of {COUNT} custom resources", "An unchanged preview of them")):
         yield Comparison(f"{work}; {peer_name}", *([run[step] for run in side] for side in sides))
 
 
-def _pulumi(stack, program, namespace, commands):
+def _pulumi(program, side, commands, stack, run):
+    namespace = f"{side}-{run}"
     pulumi = add_program(
         stack, program, namespace, {"objects": "../objects.yaml", "crds": str(_CRD), "namespace": namespace}
     )
@@ -54,7 +48,8 @@ def _pulumi(stack, program, namespace, commands):
     return created, Timed(stack.box, *pulumi, *preview, "--expect-no-changes").finish()
 
 
-def _terraform(stack, programs, namespace):
+def _terraform(programs, stack, run):
+    namespace = f"terraform-{run}"
     manifests = {
         each["metadata"]["name"]: {"manifest": {**each, "metadata": {**each["metadata"], "namespace": namespace}}}
         for each in _OBJECTS
