@@ -29,8 +29,10 @@ def vendor(title: str, go: Path, module: Path) -> None:
 
 def build(title: str, go: Path, module: Path, package: str, program: Path, variable: str) -> None:
     """`variable` is `NAME=VALUE`, for the linker to set."""
-    # Without optimisation a build takes half as long.
-    flags = ["-trimpath", "-gcflags=all=-N -l -dwarf=false", f"-ldflags=-s -w -X {variable}", "-buildvcs=false"]
+    # Without optimisation a build takes half as long. The standard library keeps it: that is quick to compile,
+    # and the programs spend most of their time there, on JSON and on deriving keys.
+    optimisation = ["-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false"]
+    flags = ["-trimpath", *optimisation, f"-ldflags=-s -w -X {variable}", "-buildvcs=false"]
     run(title, [str(go), "build", *flags, "-o", str(program), package], _ENVIRONMENT, module)
 
 
