@@ -13,7 +13,7 @@ import pytest
 
 from fleetup.manifests.objects import Manifest
 from fleetup.model.removed import REMOVALS
-from fleetup.validation.checker import check_files
+from fleetup.validation.files import check_files
 from support.api_server import api_server
 from support.builtin_mutants import answered, public_objects
 from support.builtin_schemas import TABLE, samples, table_text

@@ -13,7 +13,7 @@ from random import Random
 import pytest
 
 from fleetup.manifests.files import manifests_from, read_manifests
-from fleetup.validation.checker import check_files
+from fleetup.validation.files import check_files
 from fleetup.validation.sources import read_crds
 from support.api_server import CRDS, api_server
 from support.corpus import DATA, PROJECTS, needs_corpus

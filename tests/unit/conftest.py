@@ -1,4 +1,13 @@
+import gc
+
 import pytest
+
+# The SDKs' types are millions of objects that live to the end, and each full collection would walk them.
+gc.set_threshold(200_000)
+
+
+def pytest_sessionfinish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

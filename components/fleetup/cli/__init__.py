@@ -47,6 +47,8 @@ def main() -> None:
         from rich.console import Console
 
         console = Console(width=1000)  # one line for each option, for grep
+    # Manifests are many small objects with no cycle, which the collector would by default walk again and again.
+    gc.set_threshold(100_000)
     # What is left at the end needs no collecting, which would take as long as a whole wait for a CRD.
     atexit.register(gc.freeze)
     try:

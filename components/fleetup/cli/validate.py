@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import sys
 from collections import Counter
@@ -63,7 +64,7 @@ def validate(
 
 def _check_files(files: Sequence[str], sources: Sequence[str], strict: bool) -> "Findings":
     from fleetup.manifests.files import read_manifests
-    from fleetup.validation.checker import check_files
+    from fleetup.validation.files import check_files
     from fleetup.validation.results import Findings
     from fleetup.validation.sources import read_crds
 
@@ -71,7 +72,7 @@ def _check_files(files: Sequence[str], sources: Sequence[str], strict: bool) -> 
     manifests, unreadable = read_manifests(files, root=Path.cwd(), where="argument")
     if wrong := [each for each in unusable + unreadable if re.fullmatch(r"(--crd|argument)\[\d+\]", each.where)]:
         _wrong_call(*(str(each) if each in unusable else each.message for each in wrong))
-    findings = check_files(manifests, crds, strict=strict)
+    findings = check_files(manifests, crds, strict=strict, cores=os.cpu_count() or 1)
     return Findings(findings.verdicts, unusable + unreadable + findings.problems, findings.warnings)
 
 

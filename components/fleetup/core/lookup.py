@@ -7,7 +7,7 @@ from typing import Any
 def dig(value: object, *keys: str) -> Any:
     """The value at `keys`, or None where the path ends early."""
     for key in keys:
-        if not isinstance(value, Mapping):
+        if not isinstance(value, (dict, Mapping)):  # the abstract class alone takes several times as long
             return None
         value = value.get(key)
     return value

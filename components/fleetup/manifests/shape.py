@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from fleetup.core import lookup
@@ -140,6 +140,7 @@ def _spelling(api_version: str, name: str) -> Iterator[tuple[FieldPath, str]]:
         yield ("apiVersion",), "apiVersion is not VERSION or GROUP/VERSION in lower case; write it as in v1 or apps/v1"
 
 
+@lru_cache(maxsize=1024)
 def _round_trips(kind: Kind) -> bool:
     try:
         return Kind.parse(str(kind)) == kind

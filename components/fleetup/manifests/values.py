@@ -46,11 +46,11 @@ def _walk(value: object, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     elif isinstance(value, float):
         if not math.isfinite(value):
             yield path, f"{path_text(path)} is NaN or infinity, which JSON cannot hold; if it is text, put it in quotes"
-    elif isinstance(value, Mapping | list | tuple):
+    elif isinstance(value, (dict, list, tuple, Mapping)):
         if len(path) >= MAX_DEPTH:
             raise _TooDeep
-        is_mapping = isinstance(value, Mapping)
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+        is_mapping = not isinstance(value, (list, tuple))
+        for key, item in enumerate(value) if isinstance(value, (list, tuple)) else value.items():
             if is_mapping and not isinstance(key, str):
                 yield path, f"a key of {path_text(path) or 'the object'} is {describe(key)}; make it a string"
             elif not isinstance(item, str):

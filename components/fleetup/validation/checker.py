@@ -1,7 +1,6 @@
 """One object's verdict: the API server's steps on creation with strict field validation, in its order."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -10,40 +9,17 @@ from msgspec.structs import replace
 from fleetup.core import lookup
 from fleetup.manifests.objects import Manifest
 from fleetup.model import builtin
-from fleetup.model.removed import SUCCESSOR_GROUPS, minor_version
+from fleetup.model.removed import SUCCESSOR_GROUPS
 from fleetup.validation import metadata
 from fleetup.validation.builtin.check import check_builtin
-from fleetup.validation.catalog import Catalog, Definition, definitions
+from fleetup.validation.catalog import Catalog, Definition
 from fleetup.validation.decoding import Decoded
 from fleetup.validation.keywords import Keywords
-from fleetup.validation.results import Findings, Remark, Verdict
+from fleetup.validation.results import Remark, Verdict
 from fleetup.validation.schema import UnusableSchema, parse_schema
-from fleetup.validation.stand_ins import with_unknowns
 from fleetup.validation.target import Target
 
-_REFERENCE = "${fleetup."
 _ANY_CLUSTER = Target()
-
-
-def check_files(manifests: Sequence[Manifest], crds: Sequence[Manifest] = (), *, strict: bool = True) -> Findings:
-    """Objects that belong to no stack. CRDs among them count, and win over `crds`.
-
-    Without `strict`, an unknown field is a warning.
-    """
-    catalog = Catalog(definitions([*crds, *manifests]))
-    target = Target(minor_version(builtin.VERSION), strict=strict, opt_out="leave this file out")
-
-    def check(manifest: Manifest) -> Verdict:
-        kind = manifest.kind
-        if remedy := builtin.misspelling(kind):
-            return Verdict(manifest, False, (Remark(("kind",), f"{kind.api_version} has no such kind; {remedy}"),))
-        verdict = check_object(manifest, catalog, supply="with --crd", target=target)
-        if verdict.errors:  # only a stack can fill a reference in
-            verdict = check_object(with_unknowns(manifest, [_REFERENCE]), catalog, supply="with --crd", target=target)
-            verdict = dataclasses.replace(verdict, manifest=manifest)
-        return verdict if strict else verdict.allowing_unknown_fields()
-
-    return Findings.of(map(check, manifests))
 
 
 def check_object(

@@ -53,6 +53,12 @@ def regex(pattern: str) -> Any:
     return re2.compile(pattern, options)
 
 
+@lru_cache(maxsize=4096)
+def has_match(pattern: str, text: str) -> bool:
+    """Remembered, since objects repeat their kinds, groups and protocols, and each call into RE2 is slow."""
+    return bool(regex(pattern).search(text))
+
+
 def regex_error(pattern: str) -> str:
     try:
         regex(pattern)

@@ -79,7 +79,7 @@ class _AsTheServer:
 
     def validate(self, value: object) -> None:
         if isinstance(value, str):
-            if self._pattern and not formats.regex(self._pattern).search(value):
+            if self._pattern and not formats.has_match(self._pattern, value):
                 raise ValueError(f"must match the pattern {self._pattern}")
             if (wanted := formats.named(self._format)) and not wanted.accepts(value):
                 raise ValueError(f"must be {wanted.description}")

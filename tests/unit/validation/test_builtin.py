@@ -8,7 +8,7 @@ import pytest
 from fleetup.manifests.objects import Manifest
 from fleetup.validation.builtin import autopilot, types
 from fleetup.validation.builtin.check import RULES, check_builtin
-from fleetup.validation.checker import check_files
+from fleetup.validation.files import check_files
 from fleetup.validation.target import Target
 from support.builtin_schemas import samples
 from support.mutations import mutated

@@ -3,7 +3,7 @@
 import pytest
 
 from fleetup.manifests.files import manifests_from
-from fleetup.validation.checker import check_files
+from fleetup.validation.files import check_files
 from support.probes import COUNT, PROBES, TEXT, array, keyed, probe, probe_crd, record, ruled, unique
 from support.stacks import crd, multi_cluster_service, obj
 

@@ -1,8 +1,10 @@
 import json
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
 from fleetup.cli import main
+from fleetup.validation import files
 from support.probes import TEXT, record
 from support.stacks import EAST, WEST, chart, crd, new_project, obj, write
 
@@ -104,3 +106,20 @@ def test_a_kind_that_a_release_provides_is_no_slip(fleetup, tmp_path):
 def test_an_empty_file_draws_a_warning(fleetup, tmp_path):
     write(tmp_path, {"empty.yaml": ""})
     assert fleetup("empty.yaml") == (0, "0 valid, 0 invalid, 0 unchecked\n", "warning: these files hold no object\n")
+
+
+def test_several_processes_give_the_results_of_one_in_the_same_order(fleetup, tmp_path, monkeypatch):
+    unknown = GOOD.replace("traefik.io", "example.com")
+    own = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: good}\ndata: {port: 80}\n"
+    documents = [each.replace("good", f"n{index}") for index, each in enumerate([GOOD, BAD, unknown, own, GOOD] * 2)]
+    write(tmp_path, {"many.yaml": "---\n".join(documents)})
+    calls = [("many.yaml", "--crd", "crd.yaml", *more) for more in ((), ("--output", "json"), ("--no-strict",))]
+    alone = [fleetup(*each) for each in calls]
+    assert alone[0][1].endswith("4 valid, 4 invalid, 2 unchecked\n")
+
+    pools = []
+    monkeypatch.setattr("os.cpu_count", lambda: 3)
+    monkeypatch.setattr(files, "OBJECTS_PER_PROCESS", 2)
+    monkeypatch.setattr(files, "ProcessPoolExecutor", lambda count: pools.append(count) or ProcessPoolExecutor(count))
+    assert [fleetup(*each) for each in calls] == alone
+    assert pools == [3, 3, 3]

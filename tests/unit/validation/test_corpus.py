@@ -4,7 +4,7 @@ import pytest
 
 from fleetup.manifests.files import read_manifests
 from fleetup.manifests.objects import Manifest
-from fleetup.validation.checker import check_files
+from fleetup.validation.files import check_files
 from fleetup.validation.sources import read_crds
 from support.corpus import DATA, needs_corpus
 from support.mutations import mutated
