@@ -32,11 +32,12 @@ def kubeconfig(
     """
     from fleetup.inspection import kubeconfig as kubeconfigs
     from fleetup.inspection.routes import routes_of
+    from fleetup.inspection.state_export import export_state
     from fleetup.manifests.writing import to_yaml
 
     with planned("kubeconfig", stack) as (project, plan):
         keys = chosen_clusters("kubeconfig", plan, cluster)
-        routes = routes_of(plan, keys.values(), project.root, stack)
+        routes = routes_of(plan, keys.values(), project.root, lambda: export_state(stack))
         chosen = {key: routes[known_as] for key, known_as in keys.items() if known_as in routes}
         if absent := [key for key in keys if key not in chosen]:
             say(f"{'warning' if chosen else 'fleetup kubeconfig'}: `pulumi up` has yet to create {', '.join(absent)}")

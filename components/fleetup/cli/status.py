@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from contextlib import aclosing, contextmanager, suppress
+from contextlib import aclosing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
@@ -58,9 +58,7 @@ def status(
     output
         With json, one object with every result; with --watch too, one line for each change.
     """
-    from fleetup.inspection.routes import Route, routes_of
-    from fleetup.inspection.status import looks
-    from fleetup.inspection.status_output import is_ready
+    from fleetup.inspection.state_export import export_state, exporting
 
     seen: list[Row] = []
 
@@ -73,13 +71,23 @@ def status(
                 if not watch:
                     return
 
-    with planned("status", stack) as (project, plan), _display(stack, output, everything, watch) as show:
+    with (
+        # The first export takes as long as the plan, so they run side by side.
+        nullcontext() if kubeconfig else exporting(stack) as first_export,
+        planned("status", stack) as (project, plan),
+        _display(stack, output, everything, watch) as show,
+    ):
+        from fleetup.inspection.routes import Route, routes_of
+        from fleetup.inspection.status import looks
+        from fleetup.inspection.status_output import is_ready
+
         keys = chosen_clusters("status", plan, cluster)
 
         def find_routes() -> dict[str, Route]:
             if kubeconfig:
                 return {known_as: Route(kubeconfig.absolute(), key) for key, known_as in keys.items()}
-            return routes_of(plan, keys.values(), project.root, stack)
+            state = first_export if first_export and not seen else lambda: export_state(stack)
+            return routes_of(plan, keys.values(), project.root, state)
 
         with suppress(KeyboardInterrupt):
             asyncio.run(follow(looks(plan, keys, find_routes, timeout=parse_duration(timeout), ignored=ignore), show))
