@@ -60,7 +60,7 @@ async def _cluster(key: str, inputs: Properties, connections: AsyncExitStack) ->
         api = await connections.enter_async_context(Api(connection["kubeconfig"], connection.get("context")))
     except WaitFailed as error:
         raise WaitFailed(f"cluster {key}: {error}") from None
-    health = {**inputs["earlierHealth"], **inputs["health"]}[key]
+    health = inputs["health"].get(key) or inputs["earlierHealth"][key]
     targets, transient = load_targets(health["targets"]), load_targets(health["transient"])
     cluster = StageCluster(key, api, targets=targets, releases=health["releases"], checks=checks, transient=transient)
     if inputs["soaked"]:
