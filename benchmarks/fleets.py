@@ -8,7 +8,7 @@ from benchmarks.setting import add_program, empty_cloud
 from support.stacks import EAST, REPOSITORY, obj
 
 SIZES = (5, 50)
-LATE_CLUSTERS, LATE_SECONDS = 8, 30
+LATE_CLUSTERS, LATE_SECONDS = 20, 60
 LARGE_CLUSTERS, LARGE_OBJECTS = 10, (1_000, 3_000)
 
 
