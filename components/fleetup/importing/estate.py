@@ -52,7 +52,8 @@ def convert(state: State, *, label: str, stack: str, folder: str, providers: Map
         "teams": team_keys(state, ledger, fleet_project or "", members) if members else None,
         "addresses": address_keys(state, ledger, project),
         "releases": releases,
-        "manifests": workloads.manifest_entries(Path(folder, "manifests", stack).as_posix(), files, list(releases)),
+        # Not under manifests/, which another stack may read whole.
+        "manifests": workloads.manifest_entries(Path(folder, "imported", stack).as_posix(), files, list(releases)),
     }
     return Estate(state, project, {key: value for key, value in settings.items() if value}, files, ledger, workloads)
 

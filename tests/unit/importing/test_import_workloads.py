@@ -34,9 +34,9 @@ def on_both():
 
 def test_what_is_the_same_on_several_clusters_is_one_entry(project):
     config, files = project.config(on_both(), *PROVIDERS), project.written()
-    assert config["fleetup:manifests"] == {"shop": {"files": ["stacks/manifests/local/shop"], "import": True}}
+    assert config["fleetup:manifests"] == {"shop": {"files": ["stacks/imported/local/shop"], "import": True}}
     # Text that looks like a reference stays text.
-    assert yaml.safe_load(files["stacks/manifests/local/shop/configmap-same.yaml"])["data"] == {
+    assert yaml.safe_load(files["stacks/imported/local/shop/configmap-same.yaml"])["data"] == {
         "a": "$${fleetup.vars.x}"
     }
     [web] = config["fleetup:releases"].values()
@@ -56,7 +56,7 @@ def test_a_typed_resource_becomes_the_manifest_that_a_person_would_write(project
     spec = {"selector": {"app": "web"}, "port": [port], "cluster_ip": "10.0.0.9", "type": "ClusterIP"}
     metadata = {"name": "web", "namespace": "shop", "uid": "1", "annotations": {}}
     project.config(EAST | {"kubernetes_service_v1.web": {"id": "shop/web", "metadata": [metadata], "spec": [spec]}})
-    assert yaml.safe_load(project.written()["stacks/manifests/local/shop/service-web.yaml"]) == obj(
+    assert yaml.safe_load(project.written()["stacks/imported/local/shop/service-web.yaml"]) == obj(
         "v1",
         "Service",
         "web",
@@ -93,7 +93,7 @@ def test_two_configurations_of_a_provider_must_be_mapped_even_with_one_cluster(p
     assert "kubernetes.eks, kubernetes.gke" in project.run(estates.stored(EAST | maps)).err
     project.config(EAST | maps, "--provider=kubernetes.gke=east", "--provider=kubernetes.eks=")
     assert [name for name in project.written() if "configmap" in name] == [
-        "stacks/manifests/local/cluster/configmap-gke.yaml"
+        "stacks/imported/local/cluster/configmap-gke.yaml"
     ]
 
 
