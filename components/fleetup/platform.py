@@ -46,7 +46,7 @@ class Platform(pulumi.ComponentResource):
     ) -> Self:
         """The platform that the current stack's file describes. `vars` are laid over `fleetup:vars`."""
         values, files = sdk.all_config(), Project.find(Path.cwd())
-        if chosen := project or _provider_project(name, opts):
+        if chosen := project or project_of_provider(name, opts):
             values["gcp:project"] = chosen
         secret_keys = list(filter(pulumi.runtime.is_config_secret, values))
         config = StackConfig.from_pulumi(values, secret_keys, files.stack_file(pulumi.get_stack()))
@@ -134,6 +134,7 @@ class Platform(pulumi.ComponentResource):
 
     @property
     def outputs(self) -> dict[str, Any]:
+        """The clusters, addresses, values and other results, each as a map by the user's keys."""
         sections = {**(self._google.outputs if self._google else {"clusters": {}}), "values": self.values}
         sections["clusters"] = self._by_todays_key(sections["clusters"])
         return {name: section for name, section in sections.items() if section}
@@ -149,7 +150,7 @@ class Platform(pulumi.ComponentResource):
         return {self._keys.get(key, key): each for key, each in by_former_key.items()}
 
 
-def _provider_project(name: str, opts: pulumi.ResourceOptions | None) -> str | None:
+def project_of_provider(name: str, opts: pulumi.ResourceOptions | None) -> str | None:
     if "pulumi_gcp" not in sys.modules:
         return None  # so the program has made no Google provider
     from fleetup.google.project import provider_project

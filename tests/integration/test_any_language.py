@@ -1,5 +1,6 @@
 """`Platform` as a remote component, from a program in Pulumi YAML. Each test goes on from the one before."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from fleetup.core.cache import cache_folder
 from fleetup.core.programs import fill_once, short_digest
 from fleetup.sandbox import building
 from support.engine import left, sandboxed
-from support.stacks import EAST, REPOSITORY, multi_cluster_service, obj, write
+from support.stacks import EAST, REPOSITORY, multi_cluster_service, new_project, obj, write
 
 pytestmark = pytest.mark.xdist_group("any-language")
 MODULE = REPOSITORY / "tests/support/pulumi_yaml"
@@ -95,3 +96,18 @@ def test_a_refused_stack_deletes_nothing(stack, files, said):
 def test_destroy_is_clean(stack):
     stack.destroy()
     assert (stack.resources(), left(stack)) == ([], [])
+
+
+def test_the_project_is_that_of_the_google_provider(tmp_path):
+    # As a generated SDK calls it. Pulumi YAML would need a schema of the simulated Google provider.
+    main = f"""
+import pulumi, pulumi_gcp
+opts = pulumi.ResourceOptions(providers=[pulumi_gcp.Provider("google", project="other-project")], version="0.2.0")
+pulumi.ComponentResource("fleetup:index:Platform", "fleet", {{"clusters": {{"east": {EAST}}}}}, opts, remote=True)
+"""
+    with sandboxed(new_project(tmp_path, {}, {"__main__.py": main})) as stack:
+        preview = json.loads(stack.run("pulumi", "preview", "--json"))
+    states = (each["newState"] for each in preview["steps"])
+    [cluster] = (each for each in states if each["type"] == "gcp:container/cluster:Cluster")
+    assert cluster["inputs"]["project"] == "other-project"
+    assert "expected to have version" not in str(preview["diagnostics"])

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from importlib.metadata import version
 from typing import Any, TypeVar
 
 import grpc
@@ -37,7 +38,8 @@ class Service(provider_pb2_grpc.ResourceProviderServicer):
         await context.abort(grpc.StatusCode.UNIMPLEMENTED, "")
 
     async def GetPluginInfo(self, request: Empty, context: Context) -> Any:
-        return plugin_pb2.PluginInfo()  # no version: an upgrade of the library must not show as a change
+        # The engine warns if this is older than a generated SDK. It is no input of the provider, so it shows no change.
+        return plugin_pb2.PluginInfo(version=version("fleetup"))
 
     async def Configure(self, request: provider_pb2.ConfigureRequest, context: Context) -> Any:
         return provider_pb2.ConfigureResponse(supportsPreview=True)

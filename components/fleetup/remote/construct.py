@@ -13,7 +13,7 @@ from fleetup.engine import sdk
 from fleetup.engine.plugin import assume_plugin
 from fleetup.engine.refusal import refuse_run
 from fleetup.planning.stack import inspect_stack
-from fleetup.platform import Platform
+from fleetup.platform import Platform, project_of_provider
 from fleetup.remote.schema import OUTPUTS, PLATFORM
 from fleetup.spec.config import PROJECT, StackConfig
 from fleetup.spec.project import Project
@@ -36,11 +36,12 @@ class _Components(Provider):
             )
         self._first = name
         settings = {key: _as_written(value) for key, value in inputs.items() if value is not None}
-        project = settings.pop("project", None) or sdk.all_config().get(PROJECT, "")
+        project = settings.pop("project", "")
         if not isinstance(project, str):
             refuse_run([Problem(f"{name}.project", "shapes the resource graph, so it cannot be an output")])
         with sdk.as_whole_program():
             assume_plugin()
+            project = project or project_of_provider(name, options) or sdk.all_config().get(PROJECT, "")
             inspection = inspect_stack(StackConfig(project, settings), Project.find(Path.cwd()).root)
             platform = Platform(name, inspection, opts=options)
         return ConstructResult(platform.urn, {section: platform.outputs.get(section, {}) for section in OUTPUTS})

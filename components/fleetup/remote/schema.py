@@ -25,11 +25,17 @@ def package_schema() -> dict[str, Any]:
     types = {name: _object(each) for name, each in settings["$defs"].items()}
     types |= {name: {"type": "object", "properties": fields} for name, fields in _RESULTS.values()}
     outputs = {key: _map(_reference(name)) for key, (name, _) in _RESULTS.items()} | {"values": _map(_ANY)}
-    project = {**_TEXT, "plain": True, "description": "The Google Cloud project. Default: `gcp:project`."}
+    project = {
+        **_TEXT,
+        "plain": True,
+        "description": "The Google Cloud project. Default: that of the Google provider, or `gcp:project`.",
+    }
+    # `programVars` stands in for a Python program's vars, which here are given as `vars`.
+    arguments = {key: each for key, each in _object(settings)["properties"].items() if key != "programVars"}
     platform = {
         "isComponent": True,
         "description": "Clusters in a fleet, with their features, releases and objects. It takes a stack file's keys.",
-        "inputProperties": {"project": project, **_object(settings)["properties"]},
+        "inputProperties": {"project": project, **arguments},
         "properties": outputs,
         "required": list(OUTPUTS),
     }

@@ -26,6 +26,9 @@ class ComponentService(Service):
     async def Construct(self, request: provider_pb2.ConstructRequest, context: Context) -> Any:
         from fleetup.remote.construct import construct
 
+        if "gcp" in request.providers:
+            import pulumi_gcp  # noqa: F401 (only then does the SDK read that provider's state, and so its project)
+
         return await construct(request, context, self.engine_address)
 
 

@@ -1,6 +1,7 @@
 """The plugin's side of Pulumi's provider protocol, over real gRPC on loopback."""
 
 import asyncio
+import re
 from contextlib import asynccontextmanager
 
 import grpc
@@ -87,7 +88,7 @@ def call(behaviour, engine):
 
 
 def test_an_upgrade_is_no_change_and_the_engine_keeps_charge_of_secrets(call):
-    assert call("GetPluginInfo", Empty()).version == ""
+    assert re.fullmatch(r"\d+\.\d+\.\d+", call("GetPluginInfo", Empty()).version), "the engine reads it as SemVer"
     assert call("DiffConfig", pb.DiffRequest(news={"a": 1})).changes == pb.DiffResponse.DIFF_NONE
     configured = call("Configure", pb.ConfigureRequest(acceptSecrets=True))
     assert (configured.supportsPreview, configured.acceptSecrets) == (True, False)
