@@ -73,6 +73,18 @@ def test_a_new_project_upgrades_the_crds_of_its_charts(tmp_path):
     assert yaml.safe_load((tmp_path / "stacks/base.yaml").read_text())["config"]["fleetup:helm"] == {"crds": "upgrade"}
 
 
+def test_the_job_that_needs_no_approval_does_not_use_the_deployers_account(tmp_path):
+    init(tmp_path)
+    jobs = yaml.safe_load((tmp_path / project.WORKFLOW).read_text())["jobs"]
+    accounts = {
+        (step["with"]["service_account"], "environment" in job)
+        for job in jobs.values()
+        for step in job["steps"]
+        if "service_account" in step.get("with", {})
+    }
+    assert accounts == {("${{ vars.GCP_SERVICE_ACCOUNT }}", False), ("${{ vars.GCP_DEPLOY_SERVICE_ACCOUNT }}", True)}
+
+
 def test_a_dangling_link_is_not_written_through(tmp_path):
     (tmp_path / "Pulumi.yaml").symlink_to(tmp_path / "elsewhere")
     with pytest.raises(SystemExit, match="exists already"):
