@@ -21,6 +21,9 @@ _UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 _IMPORT = "fleetup:index:Import"
 ACTIONS = ("created", "imported", "updated", "replaced", "deleted", "retained")
 
+_RETRY = "due to on-error hook request"
+"""The engine's warning for each try that waits for a new API or grant, which the timeline covers."""
+
 
 @dataclass(frozen=True)
 class Resource:
@@ -94,7 +97,7 @@ class Log:
             about = Resource(said["urn"]) if said.get("urn") else None
             if about and said.get("ephemeral"):
                 self.statuses[about] = message
-            elif said["severity"] in ("error", "warning"):
+            elif said["severity"] in ("error", "warning") and _RETRY not in message:
                 text = f"{about}: {message}" if about and about.type != "pulumi:pulumi:Stack" else message
                 (self.errors if said["severity"] == "error" else self.warnings).append(text)
 

@@ -88,6 +88,12 @@ def test_a_deletion_waits_for_the_program_and_for_what_needed_it():
     assert [span.after for span in spans] == [None, spans[0].resource, spans[1].resource]
 
 
+def test_the_engines_warning_of_a_retry_is_no_note():
+    texts = ("retrying create due to on-error hook request (1/100)", "deprecated")
+    said = ({"urn": urn(CLUSTER, "east"), "severity": "warning", "message": each} for each in texts)
+    assert log_of([(1, {"diagnosticEvent": each}) for each in said]).warnings == ["Cluster east: deprecated"]
+
+
 def test_a_failure_is_reported_with_its_resource_and_cannot_steer_the_terminal():
     said = {"urn": urn(WAIT, "east/mesh"), "severity": "error", "message": "gave up\x1b[2J\n"}
     closing = {"severity": "error", "message": "update failed\n"}
