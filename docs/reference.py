@@ -10,10 +10,13 @@ from fleetup.cli import app
 from fleetup.spec.base import Spec
 
 _NOTE = "<!-- `make generate` writes this page from the source. -->"
+_WITH_METHODS = ("Platform", "Graph")
+"""The methods of the other classes are for fleetup's own components."""
 
 
 def commands() -> str:
-    body = app.generate_docs()
+    # Cyclopts repeats the command's name in a usage line that the command has written itself.
+    body = re.sub(r"^(fleetup( \w+ \w+))\2 ", r"\1 ", app.generate_docs(), flags=re.MULTILINE)
     return f"# Commands\n\n{_NOTE}\n\n{body[body.index('## fleetup ') :].rstrip()}\n"
 
 
@@ -39,8 +42,13 @@ def _entry(name: str, thing: object) -> Iterator[str]:
     yield from ("", f"### `{name}`", "", "```text", _signature(name, thing), "```")
     own_init = vars(thing).get("__init__")
     yield from (line for each in (thing, own_init) if each and each.__doc__ for line in _prose(each))
-    if own_init and (method := vars(thing).get("from_config")):
-        yield from ("", "```text", _signature(f"{name}.from_config", thing.from_config), "```", *_prose(method))
+    for key, member in vars(thing).items():
+        if key.startswith("_") or (name not in _WITH_METHODS):
+            continue
+        if isinstance(member, property):
+            yield from ("", "```text", f"{name}.{key}", "```", *_prose(member))
+        elif inspect.isroutine(member):
+            yield from ("", "```text", _signature(f"{name}.{key}", getattr(thing, key)), "```", *_prose(member))
 
 
 def _prose(thing: object) -> list[str]:
@@ -53,7 +61,7 @@ def _signature(name: str, thing: object) -> str:
     parameters = [
         each.replace(annotation=each.empty)
         for each in inspect.signature(thing).parameters.values()
-        if not each.name.startswith("_")
+        if not each.name.startswith("_") and each.name != "self"
     ]
     text = f"{name}{inspect.Signature(parameters)}"
     return text if len(text) <= 110 else re.sub(r"(.{60,110}?,) ", r"\1\n    ", text)

@@ -21,7 +21,7 @@ _LEFT_AS_FOUND = ["addressType", "description", "ipVersion"]
 
 
 class Address(pulumi.ComponentResource):
-    """An Ingress or a Gateway takes `name`, and a MultiClusterIngress takes `ip`.
+    """A reserved IP address. An Ingress or a Gateway takes `name`, and a MultiClusterIngress takes `ip`.
 
     An internal address is in `subnet`, an id, or else in the subnet of its project that `spec.subnet` names.
     """

@@ -16,7 +16,10 @@ _RECORD_TTL = 300
 
 
 class Certificate(pulumi.ComponentResource):
-    """A global Gateway takes `map` in its annotation `networking.gke.io/certmap`. A regional one takes `name`."""
+    """A certificate in Certificate Manager.
+
+    A global Gateway takes `map` in its annotation `networking.gke.io/certmap`. A regional one takes `name`.
+    """
 
     records: pulumi.Output[list[dict[str, str]]]
     """The `name`, `type` and `data` of each DNS record that proves control. With a `zone`, the stack creates them."""

@@ -39,7 +39,10 @@ _WORKLOAD = "principal://iam.googleapis.com/projects/{}/locations/global/workloa
 
 
 class Feature(pulumi.ComponentResource):
-    """Declares what its `definition` describes. A subclass's name is the last part of its type token."""
+    """The base class of the hub features, such as `ConfigSync`.
+
+    It declares what its `definition` describes. A subclass's name is the last part of its type token.
+    """
 
     definition: ClassVar[HubFeature]
     source: ClassVar[KindSource]

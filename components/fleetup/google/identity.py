@@ -38,7 +38,7 @@ class _NewAccounts(dict[str, pulumi.Resource]):
 
 
 class Identity(pulumi.ComponentResource):
-    """Grants its roles, and makes the ServiceAccount on those of `clusters` that `spec` chooses.
+    """A workload's identity: its Google roles, and its ServiceAccount on those of `clusters` that `spec` chooses.
 
     Declare it after the team that has its namespace, and before the manifests and releases that use it: they then
     wait for its grants, and may bring the ServiceAccount themselves. `apis` are those of the default project.
@@ -62,7 +62,7 @@ class Identity(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
         _is_planned: bool = False,
     ) -> None:
-        """With `_is_planned`, a platform's plan has checked it and holds its ServiceAccounts."""
+        # With `_is_planned`, a platform's plan has checked it and holds its ServiceAccounts.
         spec = spec.model_copy(update={"project": spec.project or apis.project})
         self.clusters = _choose(name, spec, clusters, is_planned=_is_planned)
         refuse_run(_check(name, spec, self.clusters))

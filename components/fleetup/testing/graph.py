@@ -63,6 +63,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Graph:
+    """What a program declared. Iterate over it for each `Node`, or index it by URN."""
+
     resources: list[Node]
     """Sorted by URN, without the stack itself."""
     outputs: Mapping[str, Any]
@@ -79,6 +81,7 @@ class Graph:
         return iter(self.resources)
 
     def of_type(self, type: str) -> list[Node]:
+        """The resources with this type token."""
         return [node for node in self if node.type == type]
 
     def one(self, type: str | None = None, name: str | None = None) -> Node:
