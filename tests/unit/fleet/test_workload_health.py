@@ -51,10 +51,11 @@ def test_a_workload_is_healthy_once_it_has_rolled_out(kind, spec, status, expect
     [
         ("app:1", "Always", 99, "healthy", ""),
         ("app:1", "Never", 0, "healthy", ""),
+        ("app:missing", "Always", 1, "NotYet: it is Pending", ""),
         (
             "app:missing",
             "Always",
-            0,
+            2,
             "NotYet: it is Pending",
             'ImagePullBackOff (Back-off pulling image "app:missing")',
         ),

@@ -8,7 +8,7 @@ from ipaddress import IPv4Network
 from itertools import cycle
 
 from fleetup.sandbox.clusters.api import Api, Object
-from fleetup.sandbox.clusters.pods import crash_delay, is_pullable, pod_status
+from fleetup.sandbox.clusters.pods import failure_delay, is_pullable, pod_status
 from fleetup.sandbox.clusters.storage import CLAIMS, NODE, claims_of, key_of
 
 
@@ -18,8 +18,8 @@ class Nodes:
         # Ranges reserved for benchmarks and for documentation, which lead nowhere.
         self._pod_addresses = map(str, cycle(IPv4Network("198.18.0.0/16").hosts()))
         self._public_addresses = map(str, cycle(IPv4Network("203.0.113.0/24").hosts()))
-        self._crashes: dict[str, float] = {}
-        """When each Pod that is still to crash will do so, by its UID."""
+        self._failures: dict[str, float] = {}
+        """When each Pod that is still to fail will do so, by its UID."""
 
     def reconcile(self) -> bool:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -30,21 +30,21 @@ class Nodes:
         for pod in self._schedule(self._api.get("/api/v1/pods", fieldSelector="status.phase=Pending")["items"]):
             if is_pullable(pod["spec"]) or not pod["status"].get("containerStatuses"):
                 self._api.set_status("pods", pod, pod_status(pod["spec"], next(self._pod_addresses), now))
-                if delay := crash_delay(pod["spec"]):
-                    self._crashes[pod["metadata"]["uid"]] = time.monotonic() + delay
-        self._crash(now)
+                if delay := failure_delay(pod["spec"]):
+                    self._failures[pod["metadata"]["uid"]] = time.monotonic() + delay
+        self._fail(now)
         for service in self._api.get("/api/v1/services", fieldSelector="spec.type=LoadBalancer")["items"]:
             if not service["status"]["loadBalancer"].get("ingress"):
                 address = service["spec"].get("loadBalancerIP") or next(self._public_addresses)
                 self._api.set_status("services", service, {"loadBalancer": {"ingress": [{"ip": address}]}})
-        return bool(self._crashes)
+        return bool(self._failures)
 
-    def _crash(self, now: str) -> None:
-        due = {uid for uid, moment in self._crashes.items() if moment <= time.monotonic()}
+    def _fail(self, now: str) -> None:
+        due = {uid for uid, moment in self._failures.items() if moment <= time.monotonic()}
         for pod in self._api.get("/api/v1/pods")["items"] if due else ():
             if pod["metadata"]["uid"] in due:
                 self._api.set_status("pods", pod, pod_status(pod["spec"], pod["status"]["podIP"], now, math.inf))
-        self._crashes = {uid: moment for uid, moment in self._crashes.items() if uid not in due}
+        self._failures = {uid: moment for uid, moment in self._failures.items() if uid not in due}
 
     def _schedule(self, pods: list[Object]) -> Iterator[Object]:
         """The Pods whose claims are all bound. Those with a claim get a node, since only then do they protect it."""

@@ -11,11 +11,14 @@ from fleetup.core.durations import parse_duration
 from fleetup.sandbox.clusters.api import Object
 
 _CRASH = re.compile(r":crash(?:-after-([0-9hms]+))?$")
+_PULL_SECONDS = 2
+"""A real pull takes time to fail. Pulumi's provider counts on that: it drops a Pod's events until it has seen the
+Pod's ReplicaSet, and would name no cause if the failure came with them."""
 
 
-def crash_delay(spec: Object) -> int | None:
-    """The seconds from a Pod's start to its first crash, or None if it never crashes."""
-    delays = (_crash_delay(container) for container in spec["containers"])
+def failure_delay(spec: Object) -> int | None:
+    """The seconds from a Pod's start to its first failed pull or crash, or None if it has neither."""
+    delays = (_PULL_SECONDS if _is_missing(each) else _crash_delay(each) for each in spec["containers"])
     return min((each for each in delays if each is not None), default=None)
 
 
@@ -68,6 +71,8 @@ def _container_status(container: Object, policy: str, now: str, age: float) -> O
 
     name, image, delay = container["name"], container["image"], _crash_delay(container)
     status = {"name": name, "image": image, "imageID": "", "restartCount": 0, "ready": False}
+    if _is_missing(container) and age < _PULL_SECONDS:
+        return status | {"state": {"waiting": {"reason": "ContainerCreating"}}}
     if _is_missing(container):
         waiting = {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{image}"'}
         return status | {"state": {"waiting": waiting}}
