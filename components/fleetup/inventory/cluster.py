@@ -84,7 +84,7 @@ class LiveCluster:
 
     async def carry_out(self, handovers: Handovers) -> None:
         for release, refs in handovers.disown.items():
-            await self._disown(release, refs)
+            await self._disown(release, refs, needs_upgrade=True)
         for ref, release in handovers.adopt.items():
             marks = kinds.helm_ownership(release) if release else kinds.no_helm_ownership()
             _checked(await self._patch(ref, "merge", {"metadata": marks}, {}))
@@ -97,7 +97,8 @@ class LiveCluster:
         """Leave these as if the release had never held them."""
         live = await for_each(refs, self.read)
         marked = [ref for ref, body in live.items() if kinds.release_of(body) == release]
-        await self.carry_out(Handovers(disown={release: list(refs)}, adopt=dict.fromkeys(marked, "")))
+        await self._disown(release, refs, needs_upgrade=False)
+        await self.carry_out(Handovers(adopt=dict.fromkeys(marked, "")))
 
     async def catch_up(self, release: str, ref: Ref) -> None:
         """Give the object what its release has on record for it."""
@@ -106,7 +107,7 @@ class LiveCluster:
             fields = {key: value for key, value in body.items() if key not in ("apiVersion", "kind", "status")}
             _checked(await self._patch(ref, "merge", fields | {"metadata": metadata}, {}))
 
-    async def _disown(self, release: str, refs: Collection[Ref]) -> None:
+    async def _disown(self, release: str, refs: Collection[Ref], *, needs_upgrade: bool) -> None:
         """Make Helm forget that the release holds these, so that neither an upgrade nor an uninstall deletes them."""
 
         def is_among(body: Json) -> bool:
@@ -116,6 +117,7 @@ class LiveCluster:
         for secret in await self._revisions(release):
             if edited := helm_storage.without(secret, is_among):
                 path = f"{_secrets_of(release)}/{secret['metadata']['name']}"
+                edited = helm_storage.marked_as_edited(edited) if needs_upgrade else edited
                 _checked(await self._api.request("PUT", path, json=edited, params=_MANAGER))
 
     async def delete_adopted(self, ref: Ref) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from fleetup.core import lookup
-from fleetup.model.helm_records import record_in, with_record
+from fleetup.model.helm_records import EDITED_LABEL, record_in, with_record
 
 Json = dict[str, Any]
 
@@ -41,6 +41,11 @@ def without(secret: Json, is_unwanted: Callable[[Json], bool]) -> Json | None:
     if not is_changed:
         return None
     return with_record(secret, {**release, "manifest": "---\n".join(documents)})
+
+
+def marked_as_edited(secret: Json) -> Json:
+    labels = secret["metadata"]["labels"]
+    return {**secret, "metadata": {**secret["metadata"], "labels": {**labels, EDITED_LABEL: labels["version"]}}}
 
 
 class _Loader(yaml.CSafeLoader):

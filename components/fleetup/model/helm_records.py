@@ -12,6 +12,8 @@ MANAGER, PROVIDER = "fleetup", "pulumi-kubernetes"
 """The field managers that write a revision for a stack."""
 OWNER_LABEL = "fleetup.dev/stack"
 """Set once the release is in a stack's state. Helm copies it to later revisions."""
+EDITED_LABEL = "fleetup.dev/edited"
+"""The revision from which objects were taken for a move. A copy on a later revision therefore means nothing."""
 
 
 def record_in(secret: Mapping[str, Any]) -> dict[str, Any]:

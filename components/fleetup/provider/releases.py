@@ -124,6 +124,9 @@ async def _findings(api: Api, history: History, olds: Properties, inputs: Proper
             found["skipInstallHooks"] = True
         if (has_run(revisions) or then is Remedy.INSTALL) and all(each.owner != claim.owner for each in revisions):
             found["atomic"] = False  # the provider may install over a running release, and must not uninstall that
+    elif last.is_edited:
+        # If the move fails and is taken back, the chart is as before, and only an upgrade returns the objects to Helm.
+        found["retry"] = f"revision {last.number} gave up objects"
     if is_importing and remedy is Remedy.HAND_OVER and inputs["wanted"] != UNKNOWN:
         await _refuse_a_change(history, last, inputs)
     if not (last.is_from_pulumi or claim.importing or any(each.owner for each in revisions)):

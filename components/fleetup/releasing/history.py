@@ -7,7 +7,7 @@ from typing import Any
 
 from fleetup.core import lookup
 from fleetup.manifests.yaml import parse_documents
-from fleetup.model.helm_records import MANAGER, OWNER_LABEL, PROVIDER, record_in, with_record
+from fleetup.model.helm_records import EDITED_LABEL, MANAGER, OWNER_LABEL, PROVIDER, record_in, with_record
 from fleetup.waiting.api import Api, Json, failure
 from fleetup.waiting.errors import NotYet
 
@@ -23,6 +23,8 @@ class Revision:
     """The field manager that created it."""
     owner: str = ""
     started: float = 0.0
+    is_edited: bool = False
+    """Whether objects were taken out of its manifest, so that it no longer matches its chart."""
 
     @property
     def is_from_pulumi(self) -> bool:
@@ -111,6 +113,7 @@ def _revision(metadata: Mapping[str, Any]) -> Revision:
         writer=MANAGER if labels.get(RETRY_LABEL) == labels["version"] else next(creators, "an unknown program"),
         owner=labels.get(OWNER_LABEL, ""),
         started=datetime.fromisoformat(metadata["creationTimestamp"]).timestamp(),
+        is_edited=labels.get(EDITED_LABEL) == labels["version"],
     )
 
 
