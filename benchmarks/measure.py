@@ -38,7 +38,7 @@ class Timed:
             self.finish()
             raise RuntimeError(f"{self._process.args} ended too early:\n{self.output}")
 
-    def finish(self, *, since=None):
+    def finish(self, *, since=None, statuses=(0,)):
         """Wait for its end. A command that fails has not done the work, so that ends the benchmark."""
         status = self._process.wait()
         seconds = time.perf_counter() - (since or self.started)
@@ -46,7 +46,7 @@ class Timed:
         with self._log:
             self._log.seek(0)
             self.output = self._log.read()
-        if status:
+        if status not in statuses:
             raise RuntimeError(f"{self._process.args} failed:\n{self.output[-4000:]}")
         return Sample(seconds, self._peak / 2**20)
 

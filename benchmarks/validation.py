@@ -1,6 +1,7 @@
 """`fleetup validate` beside a dry run on the API server, kubeconform and a preview, start-up included."""
 
 import json
+import re
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
@@ -73,7 +74,10 @@ def _compare(stack, crds, count, runs):
     def kubeconform(run):
         program = fill_once(cache_folder() / f"kubeconform-{_KUBECONFORM}", _build_kubeconform) / "kubeconform"
         schemas = "-schema-location=schemas/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json"
-        return Timed(stack.box, program, schemas, "copies.yaml").finish()
+        command = Timed(stack.box, program, schemas, "-summary", "copies.yaml")
+        sample = command.finish(statuses=(0, 1))  # it fills in no defaults, and so refuses a few valid objects
+        assert re.search(rf"Summary: {count} resources .* Errors: 0, Skipped: 0", command.output), command.output
+        return sample
 
     yield compare(f"Validating {count:,} documents; kubectl's dry run on the server", runs, ours, kubectl)
     yield compare("The same; kubeconform", runs, ours, kubeconform)
