@@ -94,7 +94,9 @@ discovery = feature("multiclusterservicediscovery", grant("importer", "roles/com
 identity = gcp.projects.ServiceIdentity("ingress", service="multiclusteringress.googleapis.com", opts=after_apis)
 agent = pulumi.Output.format("serviceAccount:service-{}@gcp-sa-multiclusteringress.iam.gserviceaccount.com", number)
 config_member = {"multiclusteringress": {"config_membership": clusters["c0"].fleet.membership}}
-feature("multiclusteringress", discovery, grant("agent", "roles/container.admin", agent, identity), spec=config_member)
+roles = ("container.admin", "multiclusteringress.serviceAgent")
+grants = [grant(role, f"roles/{role}", agent, identity) for role in roles]
+feature("multiclusteringress", discovery, *grants, spec=config_member)
 features = {name: feature(name) for name in MEMBER_FEATURES}
 
 for name, cluster in clusters.items():
