@@ -42,8 +42,13 @@ def _entry(name: str, thing: object) -> Iterator[str]:
     yield from ("", f"### `{name}`", "", "```text", _signature(name, thing), "```")
     own_init = vars(thing).get("__init__")
     yield from (line for each in (thing, own_init) if each and each.__doc__ for line in _prose(each))
+    if name in _WITH_METHODS:
+        yield from _members(name, thing)
+
+
+def _members(name: str, thing: object) -> Iterator[str]:
     for key, member in vars(thing).items():
-        if key.startswith("_") or (name not in _WITH_METHODS):
+        if key.startswith("_"):
             continue
         if isinstance(member, property):
             yield from ("", "```text", f"{name}.{key}", "```", *_prose(member))
