@@ -15,7 +15,7 @@ from pulumi.resource import DependencyResource
 from pulumi.runtime import config, get_root_resource
 from pulumi.runtime.mocks import MockMonitor
 from pulumi.runtime.proto.resource_pb2 import RESOURCE_MONITOR_FEATURE_ERROR_HOOKS
-from pulumi.runtime.settings import SETTINGS, get_monitor, monitor_supports_feature, set_root_resource
+from pulumi.runtime.settings import SETTINGS, _get_rpc_manager, get_monitor, monitor_supports_feature, set_root_resource
 from pulumi.runtime.stack import wait_for_rpcs
 from pulumi.runtime.sync_await import _sync_await
 
@@ -127,6 +127,8 @@ class LaterResource(pulumi.CustomResource):
         self._type, self._name, self._protect, self._aliases = token, name, opts.protect, []
         self._providers = {opts.provider.package: opts.provider} if opts.provider else {}
         self._real, self._properties = real, properties
+        # With no call outstanding, the SDK would begin its last wait, which goes over all outputs as each one ends.
+        _get_rpc_manager().rpcs.append(asyncio.ensure_future(asyncio.wait([real._data])))
 
     @cached_property
     def urn(self) -> pulumi.Output[str]:

@@ -91,8 +91,8 @@ class Workloads(pulumi.ComponentResource):
         self.register_outputs({})
 
     def declare_step(self, step: Step, after: Dependencies) -> None:
-        opts = self._common.merge(pulumi.ResourceOptions(parent=self, depends_on=after))
-        resource = self._declare(step, opts.merge(self._in_stage(step)))
+        opts = self._common.merge(self._in_stage(step))
+        resource = self._declare(step, opts.merge(pulumi.ResourceOptions(parent=self, depends_on=after)))
         self._clusters[step.cluster].declared[step] = [resource]
         self._resources[resource.pulumi_resource_name] = resource
 
@@ -116,9 +116,8 @@ class Workloads(pulumi.ComponentResource):
         match step:
             case ObjectStep():
                 self._objects[step.cluster].append(step)
-                timeouts = self._timeouts(step)
-                opts = opts.merge(self._as_child(access)).merge(pulumi.ResourceOptions(custom_timeouts=timeouts))
-                return declare_object(step, self.content_of(step), access, opts)
+                own = self._as_child(access).merge(pulumi.ResourceOptions(custom_timeouts=self._timeouts(step)))
+                return declare_object(step, self.content_of(step), access, opts.merge(own))
             case NamespaceStep():
                 # Other components share it and it is never deleted, so only what shapes its body reaches it.
                 inherited = self._as_child(access)

@@ -30,7 +30,6 @@ class Spec(BaseModel):
         validate_by_name=True,
         extra="forbid",
         frozen=True,
-        use_attribute_docstrings=True,
         hide_input_in_errors=True,  # the input may be a secret
         defer_build=True,
     )

@@ -4,14 +4,19 @@ An editor sees one file of the several that `extends` may merge. So a key is req
 replaced whole, and anywhere else a value may be the null that removes it.
 """
 
+import ast
+import inspect
 import json
 from collections.abc import Mapping
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, NoDefault
 from pydantic_core import core_schema
 
+from fleetup.spec.base import Spec
 from fleetup.spec.config import MAY_BE_SECRET, PREFIX, PROJECT
 from fleetup.spec.stack import StackSpec
 
@@ -37,11 +42,34 @@ class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
+    def model_schema(self, schema: core_schema.ModelSchema) -> Schema:
+        """With each field's docstring. Pydantic's own setting would read them at every import, which is slow."""
+        found, model = super().model_schema(schema), schema["cls"]
+        docstrings = {name: text for each in reversed(model.__mro__) for name, text in _docstrings(each).items()}
+        for name, field in model.model_fields.items():
+            if text := docstrings.get(name):
+                found["properties"][field.validation_alias]["description"] = text
+        return found
+
     def get_default_value(self, schema: core_schema.WithDefaultSchema) -> Any:
         """Only a default that says something."""
         factory: Any = schema.get("default_factory")
         value = factory() if factory else schema.get("default")
         return NoDefault if isinstance(value, BaseModel) or value in (None, [], {}) else value
+
+
+@cache
+def _docstrings(model: type) -> dict[str, str]:
+    """Of the fields that this class itself declares."""
+    if not issubclass(model, Spec):
+        return {}
+    [definition] = ast.parse(inspect.getsource(model)).body
+    found = {}
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = inspect.cleandoc(text)
+    return found
 
 
 def settings_schema() -> Schema:

@@ -1,5 +1,6 @@
 """Each private part of Pulumi's SDK that fleetup uses still does what fleetup takes it to do."""
 
+import asyncio
 import contextvars
 import re
 
@@ -83,3 +84,24 @@ def test_no_other_module_of_a_program_uses_a_private_part():
         *(p for d in ("engine", "google", "kubernetes") for p in (source / d).rglob("*.py")),
     ]
     assert [path.name for path in modules if private.search(path.read_text())] == ["sdk.py"]
+
+
+def test_objects_that_are_declared_late_do_not_cost_the_square_of_their_number(monkeypatch):
+    gone_over, wait = [], asyncio.wait
+
+    def declare(name, verdict):
+        real = verdict.apply(lambda _: pulumi.CustomResource("test:index:Thing", name, dict.fromkeys("abcdef", 1)))
+        sdk.LaterResource("test:index:Thing", name, (), pulumi.ResourceOptions(), real)
+
+    def program():
+        verdict = pulumi.Output.from_input(asyncio.sleep(0.05))
+        for index in range(20):
+            declare(f"thing-{index}", verdict)
+
+    def counted(tasks, **options):
+        gone_over.extend(tasks)
+        return wait(tasks, **options)
+
+    monkeypatch.setattr(asyncio, "wait", counted)
+    assert len(testing.run(program).resources) >= 20
+    assert len(gone_over) <= 2 * 20
