@@ -3,7 +3,8 @@
 import json
 import re
 
-from support.engine import left, sandboxed
+from fleetup.sandbox.clusters.installer import catalogue, definition
+from support.engine import Running, left, sandboxed
 from support.stacks import EAST, WEST, chart, crd, multi_cluster_service, new_project, obj
 
 MCS = "east/networking.gke.io/MultiClusterService/shop/store"
@@ -138,12 +139,18 @@ def test_a_wait_that_runs_out_says_why_and_the_next_up_resumes(tmp_path):
         }
 
 
-def test_waits_leave_a_worker_for_the_features_that_are_still_to_be_turned_on(tmp_path):
-    program = {"__main__.py": LAST_FEATURE}
+def test_running_waits_hold_up_neither_a_later_feature_nor_a_queued_wait_whose_crds_have_come(tmp_path):
+    mesh = catalogue()["servicemesh"]
+    installed = [obj("v1", "Namespace", mesh["namespace"]), *map(definition, mesh["kinds"])]
+    program = {"__main__.py": LAST_FEATURE, "mesh.yaml": installed}
     with sandboxed(new_project(tmp_path, {}, program), crd_delay=None) as stack:
-        # No wait ends before the run fails, so whatever exists then was made while they ran.
-        output = stack.up("--parallel=2", ok=False)
+        # The wait that has the only slot never ends, so whatever exists in the end was made while it ran.
+        up = Running(stack, "pulumi", "up", "--yes", "--skip-preview", "--parallel=2")
+        up.until("mesh/east created", since=0)
+        stack.kubectl("east", "apply", "--filename=mesh.yaml")
+        output = up.finish(ok=False)
         assert "gave up after 30s" in output
+        assert output.index("east/serviceMesh created") < output.index("gave up after 30s")
         assert "Traceback" not in output
         assert len(stack.google.resources("FeatureMembership")) == 3
 

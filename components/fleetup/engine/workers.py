@@ -1,12 +1,11 @@
 """Keeping some of the engine's workers free while many waits for Google's CRDs run.
 
 A running wait holds a worker. Were they all held, the features still to be turned on would start their own minutes of
-delay only after those waits had ended. A queued wait's CRDs come regardless, so the delays overlap.
+delay only after those waits had ended. So further waits queue in the program, which watches the cluster for them.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable, Generator
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import pulumi
@@ -17,7 +16,9 @@ from fleetup.engine.program import Program
 
 R = TypeVar("R", bound=pulumi.Resource)
 
-_QUEUED = "some waits for CRDs are queued behind others; a higher `pulumi up --parallel` runs more at once"
+_QUEUED = "some waits for CRDs are queued, and have no row until a worker is free or their CRDs have come"
+_WATCH_AFTER = 1.0
+"""Seconds in the queue. Unchanged waits pass through it sooner, and so cost the cluster no call."""
 
 
 class _Slots(asyncio.Semaphore):
@@ -26,11 +27,14 @@ class _Slots(asyncio.Semaphore):
         super().__init__(max(1, (sdk.engine_workers() or 0) * 3 // 4))
 
 
-def with_worker_limit(declare: Callable[[pulumi.Input[Any]], R], parent: pulumi.Resource, queue_timeout: float) -> R:
+def with_worker_limit(
+    declare: Callable[[pulumi.Input[Any]], R], parent: pulumi.Resource, watch: Callable[[], Awaitable[None]]
+) -> R:
     """`declare` gets an empty input that holds its resource back until a slot is free, and leaves no trace in state.
 
-    It queues once its `depends_on` and `parent` exist: a slot taken sooner could keep those from having theirs. An
-    engine transform can add to them unseen, so after `queue_timeout` seconds in the queue it goes ahead without a slot.
+    It queues once its `depends_on` and `parent` exist: a slot taken sooner could keep those from having theirs. It
+    goes ahead without a slot when `watch` ends, which is once it has nothing left to wait for. `watch` must give up in
+    time too, because an engine transform can add dependencies unseen.
     """
     if pulumi.runtime.is_dry_run() or not sdk.engine_workers():
         return declare(None)
@@ -38,12 +42,16 @@ def with_worker_limit(declare: Callable[[pulumi.Input[Any]], R], parent: pulumi.
 
     async def take_slot() -> None:
         await sdk.registered(parent)  # the SDK itself waits for this only after it has read the inputs
-        if slots.locked():
-            pulumi.log.info(_QUEUED, get_root_resource(), ephemeral=True)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(queue_timeout):
-                await slots.acquire()
+        slot, watching = asyncio.create_task(slots.acquire()), asyncio.create_task(watch_later())
+        await asyncio.wait([slot, watching], return_when=asyncio.FIRST_COMPLETED)
+        watching.cancel()
+        if not slot.cancel():  # it has one
             asyncio.ensure_future(sdk.registered(resource)).add_done_callback(leave)
+
+    async def watch_later() -> None:
+        await asyncio.sleep(_WATCH_AFTER)
+        pulumi.log.info(_QUEUED, get_root_resource(), ephemeral=True)
+        await watch()
 
     def leave(done: asyncio.Future[Any]) -> None:
         slots.release()

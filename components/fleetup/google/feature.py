@@ -7,7 +7,6 @@ import pulumi
 import pulumi_gcp as gcp
 
 from fleetup.core.problems import Problem
-from fleetup.engine.plugin import PluginResource
 from fleetup.engine.program import Program
 from fleetup.engine.refusal import refuse_run
 from fleetup.google import unset
@@ -19,6 +18,7 @@ from fleetup.google.fleet import Fleet
 from fleetup.google.ownership import declare, look_up
 from fleetup.google.propagation import retrying
 from fleetup.kubernetes.crd_wait import CrdWait
+from fleetup.kubernetes.queued_waits import queued_wait
 from fleetup.model.kinds import KindSource
 from fleetup.spec.features.base import (
     AgentGrant,
@@ -208,9 +208,9 @@ class Feature(pulumi.ComponentResource):
             self.waits[cluster.name] = wait
             self.done.append(wait)
         if wait and self.definition.ready_wait and not self._ownership.existing:
-            opts = cluster.access.after_server(pulumi.ResourceOptions(parent=self, depends_on=[wait]))
-            name, inputs = f"{cluster.name}/{self.source.name}/ready", cluster.access.wait_inputs(timeout)
-            self.done.append(ready := PluginResource(self.definition.ready_wait, name, inputs, opts))
+            name = f"{cluster.name}/{self.source.name}/ready"
+            ready = queued_wait(self.definition.ready_wait, name, cluster.access, timeout, after=[wait], parent=self)
+            self.done.append(ready)
             cluster.access.extend_source(self.source, ready)
 
 

@@ -7,16 +7,15 @@ from typing import Any, Protocol, TypeVar
 import pulumi
 import pulumi_kubernetes
 
-from fleetup.core.durations import parse_duration
 from fleetup.core.problems import Problem
 from fleetup.engine.plugin import PluginResource
 from fleetup.engine.program import Declaration
 from fleetup.engine.refusal import refuse_run
-from fleetup.engine.workers import with_worker_limit
 from fleetup.kubernetes.arguments import check_selector_text, check_timeout
 from fleetup.kubernetes.crd_wait import CrdWait
 from fleetup.kubernetes.handovers import declare_handovers
 from fleetup.kubernetes.inventory import INVENTORY_TIMEOUT, ClusterInventory
+from fleetup.kubernetes.queued_waits import queued_crd_wait
 from fleetup.kubernetes.tokens import CONTENTS
 from fleetup.manifests.objects import Manifest
 from fleetup.model.kinds import KindSource
@@ -134,13 +133,8 @@ class ClusterAccess(pulumi.ComponentResource):
         declaration: Declaration | None = None,
     ) -> CrdWait | None:
         """Record that `source` installs kinds here once `after` exist. With `wait`, `up` ends only when it has."""
-
-        def declare(held: pulumi.Input[Any]) -> CrdWait:
-            name, opts = f"{self.name}/{source.name}", pulumi.ResourceOptions(parent=parent, depends_on=list(after))
-            kinds, hint = source.kinds, source.hint
-            return CrdWait(name, access=self, kinds=kinds, timeout=timeout, hint=hint, revision=held, opts=opts)
-
-        crd_wait = with_worker_limit(declare, parent, parse_duration(timeout)) if wait else None
+        name = f"{self.name}/{source.name}"
+        crd_wait = queued_crd_wait(name, source, self, timeout, after=after, parent=parent) if wait else None
         resources = self.declared[SourceStep(self.name, source)] = [crd_wait] if crd_wait else after
         self.sources[source.name] = DeclaredSource(resources, timeout, declaration)
         return crd_wait

@@ -3,10 +3,11 @@
 import asyncio
 
 import pulumi
+import pytest
 from pulumi.runtime.settings import SETTINGS, get_root_resource
 
 from fleetup import testing
-from fleetup.engine.workers import with_worker_limit
+from fleetup.engine import workers
 
 TYPE = "test:index:Wait"
 
@@ -17,7 +18,12 @@ def queue(name, *, patience, before=None, **options):
         return pulumi.CustomResource(TYPE, name, inputs, pulumi.ResourceOptions(**options))
 
     SETTINGS.parallel = 1
-    return with_worker_limit(declare, get_root_resource(), patience)
+    return workers.with_worker_limit(declare, get_root_resource(), lambda: asyncio.sleep(patience))
+
+
+@pytest.fixture(autouse=True)
+def watch_soon(monkeypatch):
+    monkeypatch.setattr(workers, "_WATCH_AFTER", 0.05)
 
 
 def test_a_wait_takes_no_seat_before_a_dependency_that_a_transformation_added(caplog):
@@ -38,7 +44,7 @@ def test_a_wait_takes_no_seat_before_a_dependency_that_a_transformation_added(ca
     assert "queued" not in caplog.text
 
 
-def test_a_wait_that_gets_no_seat_says_so_and_goes_ahead_in_the_end(caplog):
+def test_a_wait_that_gets_no_seat_says_so_and_goes_ahead_when_its_watch_ends(caplog):
     def program():
         second = asyncio.Future()
         # The first holds the slot until the second exists.
@@ -49,4 +55,4 @@ def test_a_wait_that_gets_no_seat_says_so_and_goes_ahead_in_the_end(caplog):
     caplog.set_level("INFO")
     graph = testing.run(program)
     assert graph.one(name="first").inputs == {"late": graph.one(name="second").urn}
-    assert "--parallel" in caplog.text
+    assert "are queued" in caplog.text

@@ -46,6 +46,9 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
         self._google = google
         self._config: Properties = {}
 
+    def Handshake(self, request: Any, context: Any) -> Any:
+        context.abort(grpc.StatusCode.UNIMPLEMENTED, "")  # the inherited refusal would log a traceback
+
     def GetPluginInfo(self, request: Any, context: Any) -> plugin_pb2.PluginInfo:
         return plugin_pb2.PluginInfo(version=VERSION)
 
