@@ -22,7 +22,7 @@ test: test-unit
 	$(BIN)/pytest tests/integration --numprocesses 3 --dist loadgroup --durations 10
 
 test-unit: $(INSTALLED)
-	$(BIN)/pytest tests/unit --quiet --numprocesses 2 --dist loadfile
+	$(BIN)/pytest tests/unit --quiet --numprocesses 3 --dist loadfile
 
 soak: $(INSTALLED)
 	SOAK_STEPS=$${SOAK_STEPS:-50} $(BIN)/pytest tests/integration/day_two/test_soak.py --capture=no

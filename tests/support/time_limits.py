@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_timeout_set_timer(item, settings):
-    earlier = set(psutil.Process().children())
+    earlier = set(psutil.pids())  # listing only the children would read every process's status
     result = yield
     fail = signal.getsignal(signal.SIGALRM)
 
@@ -40,7 +40,7 @@ def pytest_timeout_set_timer(item, settings):
             fail(number, frame)
         except pytest.fail.Exception:
             # A `with` block around a process or a thread would go on waiting for it.
-            for process in set(psutil.Process().children()) - earlier:
+            for process in (each for each in psutil.Process().children() if each.pid not in earlier):
                 with suppress(psutil.Error):
                     process.terminate()
             raise

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from pathlib import Path
 
 import pulumi
@@ -5,7 +7,7 @@ import pulumi_gcp as gcp
 import pytest
 from pulumi import ResourceOptions
 
-from fleetup import InvalidInput
+from fleetup import ClusterAccess, InvalidInput
 from fleetup.testing import PLACEHOLDER, PROJECT, PROJECT_NUMBER, UNKNOWN, Secret, run, run_stack
 from support.stacks import EAST, REPOSITORY, new_project, write
 
@@ -158,3 +160,10 @@ def test_the_fixture_runs_a_function_in_the_project_of_the_test_file(mock_up, mo
     monkeypatch.chdir(tmp_path)
     assert mock_up(lambda: pulumi.export("folder", str(Path.cwd()))).outputs == {"folder": str(REPOSITORY)}
     assert Path.cwd() == tmp_path
+
+
+def test_a_run_is_freed_once_it_has_ended():
+    made = []
+    run(lambda: made.append(weakref.ref(ClusterAccess("east", kubeconfig="config"))))
+    gc.collect()
+    assert made[0]() is None

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from inspect import isawaitable
 from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 import pulumi
 from pulumi.runtime import get_root_resource
@@ -20,6 +19,7 @@ from pydantic import BaseModel
 from fleetup.engine import sdk
 
 T = TypeVar("T")
+_ATTRIBUTE = "_fleetup_program"
 _PAUSE = 0.05
 _PATIENCE_UNDER_MOCKS = 2
 """Mocks answer at once, so a program that stays blocked for longer waits for one of its own objects."""
@@ -64,9 +64,10 @@ class Program:
     def current() -> "Program":
         stack = get_root_resource()
         assert stack is not None, "fleetup's components need a Pulumi program or mocks"
-        if stack not in _programs:
-            _programs[stack] = Program()
-        return _programs[stack]
+        # Not in a weak dictionary: a program refers to its stack, so none would ever be freed in a suite of tests.
+        if _ATTRIBUTE not in vars(stack):
+            vars(stack)[_ATTRIBUTE] = Program()
+        return cast(Program, vars(stack)[_ATTRIBUTE])
 
     def shared(self, kind: type[T]) -> T:
         """The run's only instance of `kind`."""
@@ -126,9 +127,6 @@ class Program:
             yield
         finally:
             self._lookups.pop().set()
-
-
-_programs: WeakKeyDictionary[pulumi.Resource, Program] = WeakKeyDictionary()
 
 
 def _untraceable(value: object) -> Iterator[object]:

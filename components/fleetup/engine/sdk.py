@@ -42,12 +42,13 @@ def runs_error_hooks() -> bool:
 
 def known_or_none(value: Any) -> pulumi.Output[Any]:
     """`value`, or None if it is unknown. In a preview, the SDK takes whatever a read left unset for unknown."""
-    return pulumi.Output.from_input(pulumi.Output.from_input(value).future())
+    return pulumi.Output.from_input(value_of(value))
 
 
 def value_of(value: Any) -> Awaitable[Any]:
     """An input's plain value, or None if it is unknown."""
-    return pulumi.Output.from_input(value).future()
+    # A task, because Python warns of a coroutine that a refused run never came to await.
+    return asyncio.ensure_future(pulumi.Output.from_input(value).future())
 
 
 def wait_for(output: pulumi.Output[Any]) -> tuple[bool, Any]:
@@ -55,9 +56,9 @@ def wait_for(output: pulumi.Output[Any]) -> tuple[bool, Any]:
     return _sync_await(output.is_known()), _sync_await(output.future())
 
 
-def registered(resource: pulumi.Resource) -> Awaitable[Any]:
+def registered(resource: pulumi.Resource) -> asyncio.Future[Any]:
     """Ends when the engine has answered the resource's registration, and raises if that failed."""
-    return resource.urn.future()
+    return asyncio.ensure_future(resource.urn.future())
 
 
 def is_transformed(resource: pulumi.Resource) -> bool:

@@ -46,7 +46,7 @@ def with_worker_limit(
         await asyncio.wait([slot, watching], return_when=asyncio.FIRST_COMPLETED)
         watching.cancel()
         if not slot.cancel():  # it has one
-            asyncio.ensure_future(sdk.registered(resource)).add_done_callback(leave)
+            sdk.registered(resource).add_done_callback(leave)
 
     async def watch_later() -> None:
         await asyncio.sleep(_WATCH_AFTER)

@@ -1,5 +1,6 @@
 """The waits for Google, which take minutes on every cluster at once and so share a part of the engine's workers."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -50,6 +51,7 @@ async def _wait_here(kind: str, inputs: Mapping[str, Any]) -> None:
     """Run the plugin's own wait in the program. If it fails, the resource meets the same fault and reports it."""
     from fleetup.provider.resources import RESOURCES  # most runs never get here
 
-    if known := await sdk.value_of(inputs):
+    # The watch may be cancelled, and a cancelled Output would fail the program.
+    if known := await asyncio.shield(sdk.value_of(inputs)):
         with suppress(WaitFailed):
             await RESOURCES[f"fleetup:index:{kind}"].apply(known, lambda _: None)
