@@ -21,6 +21,7 @@ def schema():
         ("ClusterSpec", "zones", {"type": "array", "items": TEXT} | PLAIN),
         ("ClusterSpec", "registries", {"type": "array", "items": TEXT | PLAIN} | PLAIN),
         ("ClusterSpec", "addons", {"$ref": "#/types/fleetup:index:AddonsSpec"} | PLAIN),
+        ("IdentitySpec", "googleAccount", {"oneOf": [{"type": "boolean"} | PLAIN, TEXT | PLAIN]} | PLAIN),
         ("ReleaseSpec", "values", {"type": "object", "additionalProperties": ANY} | PLAIN),
         ("Platform", "vars", {"type": "object", "additionalProperties": ANY} | PLAIN),
     ],

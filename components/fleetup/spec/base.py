@@ -23,6 +23,8 @@ from fleetup.core.durations import parse_duration
 from fleetup.core.problems import InvalidInput, Problem
 from fleetup.spec.outputs import derive, is_output
 
+_NO_OUTPUT = "shapes the resource graph, so it cannot be an Output; give a plain value"
+
 
 class Spec(BaseModel):
     model_config = ConfigDict(
@@ -48,7 +50,7 @@ class Spec(BaseModel):
                 raise
         name = str(info.field_name)
         if name not in cls.output_fields:
-            raise ValueError("shapes the resource graph, so it cannot be an Output; give a plain value")
+            raise ValueError(_NO_OUTPUT)
         check = partial(cls._check_known, name)
         if isinstance(value, dict):
             return {key: derive(lambda one: check(one).popitem()[1], {key: item}) for key, item in value.items()}
@@ -72,6 +74,12 @@ class Spec(BaseModel):
         # The Output may be a secret, so the message does not quote it.
         message = error["msg"].removeprefix("Value error, ").replace(f'"{error["input"]}"', "the Output's value")
         raise InvalidInput([Problem(where, message)])
+
+
+def refuse_output(value: object) -> None:
+    """For a validator that checks the type itself, and so would describe an Output as a wrong value."""
+    if is_output(value):
+        raise ValueError(_NO_OUTPUT)
 
 
 def required_without(other: str) -> WrapValidator:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from fleetup.model.kinds import Kind
-from fleetup.spec.base import Spec
+from fleetup.spec.base import Spec, refuse_output
 from fleetup.spec.names import matching
 from fleetup.spec.workloads import NamespaceName
 
@@ -14,13 +14,14 @@ MULTI_CLUSTER_INGRESS = Kind("MultiClusterIngress", "networking.gke.io")
 
 
 def _port(port: Any) -> int | str:
+    refuse_output(port)
     number = int(port) if isinstance(port, str) and port.isdecimal() else port
     if (type(number) is int and 0 < number < 65536) or (isinstance(number, str) and number):
         return number
     raise ValueError("must be a port's number, from 1 to 65535, or its name")
 
 
-_Port = Annotated[Any, AfterValidator(_port), WithJsonSchema({"type": ["integer", "string"]})]
+_Port = Annotated[int | str, PlainValidator(_port, json_schema_input_type=int | str)]
 _Member = Annotated[
     str, matching(r"allUsers|allAuthenticatedUsers|[a-zA-Z]+:\S+", 'an IAM member, such as "group:ops@example.com"')
 ]

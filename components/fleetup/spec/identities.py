@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_validator
 
 from fleetup.core.problems import Problem
+from fleetup.spec.base import refuse_output
 from fleetup.spec.choosing import ClusterChoice
 from fleetup.spec.names import ProjectId, fitted_name, matching
 from fleetup.spec.workloads import NamespaceName
@@ -38,12 +39,13 @@ def _in_project(collection: str) -> AfterValidator:
 
 
 def _google_account(value: Any) -> Any:
+    refuse_output(value)
     if isinstance(value, bool) or (isinstance(value, str) and re.fullmatch(_EMAIL, value)):
         return value
     raise ValueError("must be true for a new account, or the email of one that exists, ending in .gserviceaccount.com")
 
 
-_GoogleAccount = Annotated[Any, AfterValidator(_google_account), WithJsonSchema({"type": ["boolean", "string"]})]
+_GoogleAccount = Annotated[bool | str, PlainValidator(_google_account, json_schema_input_type=bool | str)]
 _Bucket = Annotated[str, matching(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]", "a bucket's name, without gs://")]
 _Repository = Annotated[
     str,

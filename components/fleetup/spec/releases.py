@@ -1,11 +1,21 @@
 """The parts of a release that say how Helm gets its chart and how it works."""
 
 import re
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    GetPydanticSchema,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import core_schema
 
 from fleetup.spec.base import Spec
+from fleetup.spec.outputs import is_output
 
 CrdPolicy = Literal["install", "upgrade", "skip"]
 
@@ -30,15 +40,43 @@ class CredentialsSpec(Spec):
     username: str = Field(min_length=1)
     """For the repository or registry."""
     password: str | None = Field(default=None, repr=False)
-    """Write it as a `secure:` value. It is never put in state."""
+    """In a stack file, write it as a `secure:` value. A program gives `passwordEnv`. It is never put in state."""
     password_env: str | None = None
     """Instead of `password`, the environment variable that holds it."""
+
+    @field_validator("password", mode="before")
+    @classmethod
+    def _known_now(cls, value: object) -> object:
+        if is_output(value):
+            raise ValueError("cannot be an Output, as the chart is downloaded before any is known; use `passwordEnv`")
+        return value
 
     @model_validator(mode="after")
     def _one_password(self) -> Self:
         if (self.password is None) == (self.password_env is None):
             raise ValueError("needs one of `password` and `passwordEnv`")
         return self
+
+
+def _credentials(value: object, as_spec: ValidatorFunctionWrapHandler) -> object:
+    if isinstance(value, Mapping | CredentialsSpec):
+        return as_spec(value)
+    if value != "google":
+        raise ValueError("must be `google`, or a map with a `username` and a `password` or `passwordEnv`")
+    return value
+
+
+def _one_schema(source: Any, handler: Any) -> core_schema.CoreSchema:
+    # A union would report each mistake once for every member, under a path that names the member.
+    return core_schema.no_info_wrap_validator_function(
+        _credentials,
+        handler.generate_schema(CredentialsSpec),
+        json_schema_input_schema=handler(source),
+        serialization=core_schema.simple_ser_schema("any"),
+    )
+
+
+Credentials = Annotated[Literal["google"] | CredentialsSpec, GetPydanticSchema(_one_schema)]
 
 
 class RepositoryOverrides(Spec):

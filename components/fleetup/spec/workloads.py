@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from fleetup.model.kinds import Kind
 from fleetup.spec.base import Duration, Key, Spec, required_without
 from fleetup.spec.crds import CrdSource
-from fleetup.spec.releases import CrdPolicy, CredentialsSpec, DottedPath, ReleaseOverrides
+from fleetup.spec.releases import CrdPolicy, Credentials, DottedPath, ReleaseOverrides
 from fleetup.spec.selectors import SelectorText
 
 NamespaceName = Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", max_length=63)]
@@ -65,7 +65,7 @@ class ReleaseSpec(EntrySpec):
     """For the chart's `crds/`: `install` once, as Helm does, `upgrade`, or `skip`. Default: `helm.crds`."""
     import_: bool = Field(default=False, validation_alias="import", serialization_alias="import")
     """Take over a release of this name that was installed by hand. Its version and values must match the stack's."""
-    credentials: Literal["google"] | CredentialsSpec | None = None
+    credentials: Credentials | None = None
     """For a private repository or registry. `google` is the deployer's own, for Artifact Registry."""
     overrides: ReleaseOverrides = ReleaseOverrides()
     """Further arguments of the provider's `Release`."""
