@@ -7,9 +7,9 @@ import pulumi_gcp as gcp
 import pytest
 from pulumi import ResourceOptions
 
-from fleetup import ClusterAccess, InvalidInput
+from fleetup import ClusterAccess, InvalidInput, Manifests
 from fleetup.testing import PLACEHOLDER, PROJECT, PROJECT_NUMBER, UNKNOWN, Secret, run, run_stack
-from support.stacks import EAST, REPOSITORY, new_project, write
+from support.stacks import EAST, REPOSITORY, new_project, obj, write
 
 pytest_plugins = ["fleetup.testing"]
 
@@ -167,3 +167,16 @@ def test_a_run_is_freed_once_it_has_ended():
     run(lambda: made.append(weakref.ref(ClusterAccess("east", kubeconfig="config"))))
     gc.collect()
     assert made[0]() is None
+
+
+def test_a_failed_run_logs_no_error_as_it_is_freed(caplog):
+    def program():
+        objects = [obj("v1", "ConfigMap", f"map-{index}") for index in range(3)]
+        Manifests("app", access=ClusterAccess("east", kubeconfig="config"), objects=objects)
+        raise KeyError("mine")
+
+    for _ in range(2):  # the latest run may not be freed yet
+        with pytest.raises(KeyError):
+            run(program)
+    gc.collect()
+    assert "never retrieved" not in caplog.text

@@ -3,9 +3,10 @@
 import asyncio
 import contextvars
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from typing import Any
 
 import pulumi
 from pulumi.runtime.settings import ROOT, reset_options
@@ -56,12 +57,22 @@ def run(
     # The SDK keeps its settings in context variables, so an empty context is a fresh runtime.
     with closing(asyncio.new_event_loop()) as worker_loop:
         try:
-            contextvars.Context().run(asyncio.run, main(worker_loop))
+            contextvars.Context().run(_run_to_end, main(worker_loop))
         except SystemExit as ended:  # how a refusal ends a real run
             if isinstance(ended.__cause__, InvalidInput):
                 raise ended.__cause__ from None
             raise
     return recorder.graph()
+
+
+def _run_to_end(main: Coroutine[Any, Any, None]) -> None:
+    with asyncio.Runner() as runner:
+        try:
+            runner.run(main)
+        except BaseException:
+            # The caller gets the error. Each output that failed with it would log it again as it is freed.
+            runner.get_loop().set_exception_handler(lambda *_: None)
+            raise
 
 
 def _text(value: object) -> str:
