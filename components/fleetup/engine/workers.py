@@ -16,15 +16,27 @@ from fleetup.engine.program import Program
 
 R = TypeVar("R", bound=pulumi.Resource)
 
-_QUEUED = "some waits for CRDs are queued, and have no row until a worker is free or their CRDs have come"
+_QUEUED = "some waits for CRDs are queued, and have no row until another wait ends or their CRDs have come"
 _WATCH_AFTER = 1.0
-"""Seconds in the queue. Unchanged waits pass through it sooner, and so cost the cluster no call."""
+"""Seconds in the queue. Unchanged waits mostly pass through it sooner, and then cost the cluster no call."""
+_WATCHES = 32
+"""At once. Each holds two connections and may run an auth plugin, and macOS gives a process 256 open files."""
 
 
-class _Slots(asyncio.Semaphore):
+class _Queue:
     def __init__(self) -> None:
         # Three workers in four, by judgement.
-        super().__init__(max(1, (sdk.engine_workers() or 0) * 3 // 4))
+        self.slots = asyncio.Semaphore(max(1, (sdk.engine_workers() or 0) * 3 // 4))
+        self._watches = asyncio.Semaphore(_WATCHES)
+        self._has_told = False
+
+    async def watch_later(self, watch: Callable[[], Awaitable[None]]) -> None:
+        await asyncio.sleep(_WATCH_AFTER)
+        if not self._has_told:
+            self._has_told = True
+            pulumi.log.info(_QUEUED, get_root_resource(), ephemeral=True)
+        async with self._watches:
+            await watch()
 
 
 def with_worker_limit(
@@ -33,28 +45,23 @@ def with_worker_limit(
     """`declare` gets an empty input that holds its resource back until a slot is free, and leaves no trace in state.
 
     It queues once its `depends_on` and `parent` exist: a slot taken sooner could keep those from having theirs. It
-    goes ahead without a slot when `watch` ends, which is once it has nothing left to wait for. `watch` must give up in
-    time too, because an engine transform can add dependencies unseen.
+    goes ahead without a slot when `watch` ends, having found what the wait is for or given up. It must give up in time,
+    because an engine transform can add dependencies unseen.
     """
     if pulumi.runtime.is_dry_run() or not sdk.engine_workers():
         return declare(None)
-    slots = Program.current().shared(_Slots)
+    queue = Program.current().shared(_Queue)
 
     async def take_slot() -> None:
         await sdk.registered(parent)  # the SDK itself waits for this only after it has read the inputs
-        slot, watching = asyncio.create_task(slots.acquire()), asyncio.create_task(watch_later())
+        slot, watching = asyncio.create_task(queue.slots.acquire()), asyncio.create_task(queue.watch_later(watch))
         await asyncio.wait([slot, watching], return_when=asyncio.FIRST_COMPLETED)
         watching.cancel()
         if not slot.cancel():  # it has one
             sdk.registered(resource).add_done_callback(leave)
 
-    async def watch_later() -> None:
-        await asyncio.sleep(_WATCH_AFTER)
-        pulumi.log.info(_QUEUED, get_root_resource(), ephemeral=True)
-        await watch()
-
     def leave(done: asyncio.Future[Any]) -> None:
-        slots.release()
+        queue.slots.release()
         if not done.cancelled():
             done.exception()  # the SDK reports a failure; asyncio would report it again
 

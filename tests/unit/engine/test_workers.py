@@ -1,6 +1,7 @@
 """The queue of waits for a feature's CRDs, with a single slot."""
 
 import asyncio
+from functools import partial
 
 import pulumi
 import pytest
@@ -56,3 +57,27 @@ def test_a_wait_that_gets_no_seat_says_so_and_goes_ahead_when_its_watch_ends(cap
     graph = testing.run(program)
     assert graph.one(name="first").inputs == {"late": graph.one(name="second").urn}
     assert "are queued" in caplog.text
+
+
+def test_only_some_queued_waits_are_watched_at_once_and_the_queue_is_told_of_once(caplog, monkeypatch):
+    monkeypatch.setattr(workers, "_WATCHES", 2)
+    running, counts = set(), []
+
+    async def watch():
+        running.add(asyncio.current_task())
+        counts.append(len(running))
+        await asyncio.sleep(0.01)
+        running.remove(asyncio.current_task())
+
+    def declare(name, held):
+        return pulumi.CustomResource(TYPE, name, {"held": held})
+
+    def program():
+        others = asyncio.Future()
+        queue("first", patience=5, before=others)
+        waits = [workers.with_worker_limit(partial(declare, name), get_root_resource(), watch) for name in "abcde"]
+        pulumi.Output.all(*(each.urn for each in waits)).apply(others.set_result)
+
+    caplog.set_level("INFO")
+    testing.run(program)
+    assert (len(counts), max(counts), caplog.text.count("are queued")) == (5, 2, 1)
