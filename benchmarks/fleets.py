@@ -25,18 +25,24 @@ def settings(count):
 def preview(runs):
     for count in SIZES:
         with empty_cloud(settings(count)) as stack:
-            yield _preview(stack, count, runs)
+            yield from _preview(stack, count, runs)
 
 
 def _preview(stack, count, runs):
     plain = add_program(stack, "plain_fleet", "plain", {"gcp:project": "fleetup-local", "clusters": str(count)})
     assert _declared(stack, ["pulumi"]) == _declared(stack, plain), "both must register the same resources"
-    return compare(
-        f"First preview of {count} clusters; plain Pulumi",
-        runs,
-        lambda run: Timed(stack.box, "pulumi", "preview").finish(),
-        lambda run: Timed(stack.box, *plain, "preview").finish(),
-    )
+
+    def timed(work, *start):
+        return compare(
+            work,
+            runs,
+            lambda run: Timed(stack.box, *start, "pulumi", "preview").finish(),
+            lambda run: Timed(stack.box, *start, *plain, "preview").finish(),
+        )
+
+    yield timed(f"First preview of {count} clusters; plain Pulumi")
+    if count == max(SIZES):
+        yield timed("The same, both with `PULUMI_SKIP_CHECKPOINTS`", "env", "PULUMI_SKIP_CHECKPOINTS=true")
 
 
 def _declared(stack, pulumi):
