@@ -19,7 +19,8 @@ SIMULATED = (
 )
 _CLUSTER, _NAT = "gcp:container/cluster:Cluster", "gcp:compute/routerNat:RouterNat"
 _HOLDING_WORKLOADS = {_CLUSTER: "cluster", "gcp:container/nodePool:NodePool": "node pool"}
-_CLOSING_WORDS = ("update failed", "preview failed")
+_CLOSING_WORDS = ("update failed", "preview failed", "Resource monitor has terminated, shutting down")
+"""What follows an error and adds nothing to it. The SDK says the last if a call is under way as the engine stops."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Phase:
 
     @property
     def problems(self) -> list[str]:
-        errors = [each for each in self.log.errors if each not in _CLOSING_WORDS] or ["Pulumi failed"]
+        causes = [each for each in self.log.errors if each not in _CLOSING_WORDS]
+        errors = causes or self.log.errors[-1:] or ["Pulumi failed"]
         return [] if self.ok else [f"{self.name}: {each}" for each in dict.fromkeys(errors)]
 
 

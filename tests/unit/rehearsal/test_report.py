@@ -94,6 +94,16 @@ def test_the_engines_warning_of_a_retry_is_no_note():
     assert log_of([(1, {"diagnosticEvent": each}) for each in said]).warnings == ["Cluster east: deprecated"]
 
 
+def test_the_programs_shutdown_after_a_failed_step_is_no_second_problem():
+    def problems(*texts):
+        said = [(1, {"diagnosticEvent": {"severity": "error", "message": f"{each}\n"}}) for each in texts]
+        return Phase("up", False, 3, log_of(said)).problems
+
+    shutdown = "Resource monitor has terminated, shutting down"
+    assert problems("gave up", "update failed", shutdown) == ["up: gave up"]
+    assert problems(shutdown) == [f"up: {shutdown}"]
+
+
 def test_a_failure_is_reported_with_its_resource_and_cannot_steer_the_terminal():
     said = {"urn": urn(WAIT, "east/mesh"), "severity": "error", "message": "gave up\x1b[2J\n"}
     closing = {"severity": "error", "message": "update failed\n"}
