@@ -169,6 +169,16 @@ def test_a_run_is_freed_once_it_has_ended():
     assert made[0]() is None
 
 
+def test_a_program_that_freezes_the_collector_keeps_no_earlier_run_alive(tmp_path):
+    made = []
+    run(lambda: made.append(ClusterAccess("east", kubeconfig="config")))
+    earlier = weakref.ref(made[0])
+    run_stack("local", project=new_project(tmp_path, {}, {"__main__.py": "import gc\ngc.freeze()\n"}))
+    made.clear()
+    gc.collect()
+    assert earlier() is None
+
+
 def test_a_failed_run_logs_no_error_as_it_is_freed(caplog):
     def program():
         objects = [obj("v1", "ConfigMap", f"map-{index}") for index in range(3)]

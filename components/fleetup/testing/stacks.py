@@ -9,6 +9,7 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from fleetup.spec.config_file import full_key
 from fleetup.spec.merge import merge
@@ -39,7 +40,8 @@ def run_stack(
         runpy.run_path(str(found.program), run_name="__main__")
 
     folder = found.program if found.program.is_dir() else found.program.parent
-    with chdir(folder), _forgetting_modules(found.root):
+    # The program that `fleetup init` writes freezes the heap, which here would keep every earlier run in memory.
+    with chdir(folder), _forgetting_modules(found.root), patch("gc.freeze"):
         return run(program, config=settings, values=values, preview=preview, stack=stack, project_name=found.name)
 
 
