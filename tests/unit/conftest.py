@@ -15,3 +15,10 @@ def no_toolchain(monkeypatch):
     """A helm that happens to be installed must not change a result."""
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("FLEETUP_HELM", "none")
+
+
+@pytest.fixture(autouse=True)
+def no_system_certificates(monkeypatch, tmp_path_factory):
+    """Each client would load the machine's whole bundle, though every server here is on loopback."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path_factory.getbasetemp()))
