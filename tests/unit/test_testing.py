@@ -179,6 +179,13 @@ def test_a_program_that_freezes_the_collector_keeps_no_earlier_run_alive(tmp_pat
     assert earlier() is None
 
 
+def test_a_program_that_fails_with_the_collector_paused_leaves_it_running(tmp_path):
+    project = new_project(tmp_path, {}, {"__main__.py": "import gc\ngc.disable()\nimport absent_module\n"})
+    with pytest.raises(ModuleNotFoundError):
+        run_stack("local", project=project)
+    assert gc.isenabled()
+
+
 def test_a_failed_run_logs_no_error_as_it_is_freed(caplog):
     def program():
         objects = [obj("v1", "ConfigMap", f"map-{index}") for index in range(3)]

@@ -1,5 +1,6 @@
 """Running a project's own program with the config of one of its stacks."""
 
+import gc
 import inspect
 import os
 import runpy
@@ -40,8 +41,7 @@ def run_stack(
         runpy.run_path(str(found.program), run_name="__main__")
 
     folder = found.program if found.program.is_dir() else found.program.parent
-    # The program that `fleetup init` writes freezes the heap, which here would keep every earlier run in memory.
-    with chdir(folder), _forgetting_modules(found.root), patch("gc.freeze"):
+    with chdir(folder), _forgetting_modules(found.root), _keeping_collector():
         return run(program, config=settings, values=values, preview=preview, stack=stack, project_name=found.name)
 
 
@@ -79,6 +79,17 @@ def _revealed(value: Any) -> Any:
     if isinstance(value, list):
         return [_revealed(each) for each in value]
     return value.value if isinstance(value, Secret) else value
+
+
+@contextmanager
+def _keeping_collector() -> Iterator[None]:
+    """The program that `fleetup init` writes pauses it and freezes the heap, which would keep earlier runs alive."""
+    restore = gc.enable if gc.isenabled() else gc.disable
+    try:
+        with patch("gc.freeze"):
+            yield
+    finally:
+        restore()
 
 
 @contextmanager
