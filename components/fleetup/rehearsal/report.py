@@ -33,7 +33,7 @@ class Phase:
     @property
     def problems(self) -> list[str]:
         causes = [each for each in self.log.errors if each not in _CLOSING_WORDS]
-        errors = causes or self.log.errors[-1:] or ["Pulumi failed"]
+        errors = causes or self.log.errors or ["Pulumi failed"]
         return [] if self.ok else [f"{self.name}: {each}" for each in dict.fromkeys(errors)]
 
 

@@ -101,7 +101,7 @@ def test_the_programs_shutdown_after_a_failed_step_is_no_second_problem():
 
     shutdown = "Resource monitor has terminated, shutting down"
     assert problems("gave up", "update failed", shutdown) == ["up: gave up"]
-    assert problems(shutdown) == [f"up: {shutdown}"]
+    assert problems(shutdown, "update failed") == [f"up: {shutdown}", "up: update failed"]
 
 
 def test_a_failure_is_reported_with_its_resource_and_cannot_steer_the_terminal():
