@@ -1,6 +1,7 @@
 import gc
 
 import pytest
+from pulumi.runtime.proto.source_pb2 import StackTrace
 
 # The SDKs' types are millions of objects that live to the end, and each full collection would walk them.
 gc.set_threshold(200_000)
@@ -22,3 +23,9 @@ def no_system_certificates(monkeypatch, tmp_path_factory):
     """Each client would load the machine's whole bundle, though every server here is on loopback."""
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path_factory.getbasetemp()))
+
+
+@pytest.fixture(autouse=True)
+def no_source_positions(monkeypatch):
+    """The SDK describes each of pytest's many frames for every resource, and mocks never read them."""
+    monkeypatch.setattr("pulumi.runtime.resource._get_stack_trace", StackTrace)
